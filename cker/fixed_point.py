@@ -1,0 +1,69 @@
+"""The integer arithmetic that quantised operators share, rounding as TFLite's reference does."""
+
+from typing import NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from cker.types import Array, Clamp, Namespace, Operand
+
+
+class Multiplier(NamedTuple):
+    """The real number `mantissa * 2 ** (exponent - 31)`. Both are ints, or int32 arrays."""
+
+    mantissa: Operand
+    exponent: Operand
+
+
+def round_half_away(x: Operand, xp: Namespace = np) -> Operand:
+    """Round floats to the nearest whole number, with ties away from zero."""
+    # Adding exactly a half would carry the float just below a half up to 1.
+    almost_half = np.nextafter(x.dtype.type(0.5), x.dtype.type(0))
+    return xp.trunc(x + xp.copysign(almost_half, x))
+
+
+def quantize_multipliers(real: npt.ArrayLike) -> Multiplier:
+    """The nearest multipliers to an array of non-negative float64 values."""
+    fraction, exponent = np.frexp(np.asarray(real, np.float64))
+    mantissa = round_half_away(fraction * 2.0**31).astype(np.int64)
+    carried = mantissa == 2**31
+    mantissa, exponent = mantissa >> carried, exponent + carried
+    vanishes = exponent < -31
+    return Multiplier(*(np.where(vanishes, 0, x).astype(np.int32) for x in (mantissa, exponent)))
+
+
+def quantize_multiplier(real: float) -> Multiplier:
+    """The nearest multiplier to one value, in Python integers."""
+    return Multiplier(*map(int, quantize_multipliers(real)))
+
+
+def high_multiply(a: Operand, b: Operand) -> Operand:
+    """The int32 product of two Q31 numbers, with ties rounded up."""
+    return ((a.astype(np.int64) * b + (1 << 30)) >> 31).astype(np.int32)
+
+
+def rounding_shift(x: Operand, bits: Operand) -> Operand:
+    """Divide signed integers by `2 ** bits`, with ties away from zero."""
+    mask = ~(-1 << bits)
+    sign = x >> (8 * x.dtype.itemsize - 1)
+    return (x >> bits) + ((x & mask) > (mask >> 1) - sign).astype(x.dtype)
+
+
+def rescale(x: Operand, multiplier: Multiplier) -> Operand:
+    """Scale int32 values, rounding twice: after the multiplication and after the shift."""
+    mantissa, exponent = multiplier
+    left, right = exponent * (exponent > 0), -exponent * (exponent < 0)
+    return rounding_shift(high_multiply(x << left, mantissa), right)
+
+
+def rescale_wide(x: Array, multiplier: Multiplier) -> Array:
+    """Scale int64 values by the top 16 bits of the mantissa, rounding once, with ties up."""
+    mantissa = np.minimum((np.asarray(multiplier.mantissa, np.int64) + (1 << 15)) >> 16, 32767)
+    bits = 15 - np.asarray(multiplier.exponent, np.int64)
+    result: Array = (x * mantissa + (1 << (bits - 1))) >> bits
+    return result
+
+
+def narrow(x: Operand, clamp: Clamp, dtype: npt.DTypeLike, xp: Namespace = np) -> Operand:
+    """Clamp to a range that lies within the integer `dtype`, and convert."""
+    return xp.clip(x, int(clamp[0]), int(clamp[1])).astype(dtype)

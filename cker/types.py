@@ -1,0 +1,18 @@
+"""Names for what the kernels take, and the one error that they raise."""
+
+from typing import Any, TypeAlias
+
+import numpy.typing as npt
+
+Array: TypeAlias = npt.NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+Clamp: TypeAlias = tuple[float, float]
+
+# An elementwise formula takes `xp`, which is numpy or a namespace that emits machine code, and
+# operands to match: arrays, or vectors with the same operators, `dtype` and `astype`.
+Namespace: TypeAlias = Any
+Operand: TypeAlias = Any
+
+
+class DataError(ValueError):
+    """The values are wrong, though the shapes are right: an index out of range, a zero divisor."""

@@ -1,0 +1,1 @@
+"""A bit-exact TFLite and Circle runtime that generates its own machine code."""

@@ -1,0 +1,21 @@
+"""Every error about a model or an input. Each is also the built-in type that LiteRT raises."""
+
+
+class Error(Exception):
+    """The base of everything that `interp` raises about a model or an input."""
+
+
+class ModelError(Error, ValueError):
+    """The file is no model, or the model breaks a rule."""
+
+
+class UnsupportedError(ModelError):
+    """The model may be valid, but uses an operator, type or option that is not implemented."""
+
+
+class InputError(Error, ValueError):
+    """An array or buffer does not suit the model."""
+
+
+class ExecutionError(Error, RuntimeError):
+    """A run cannot start or finish."""

@@ -1,0 +1,111 @@
+"""The check of a whole model at load, which also finds each tensor's shape and dynamic axes."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter
+from dataclasses import replace
+
+from interp.errors import Error, ModelError, UnsupportedError
+from interp.ir import Graph, Module, Operation, Tensor
+from interp.ops.planning import Bindings, plan_operation
+from interp.ops.registry import operator_of, operators
+
+# What a dynamic axis grows by in the probe: more than any stride or block could hide.
+_PROBE_GROWTH = 256
+
+
+def check_module(module: Module) -> None:
+    """Refuse what cannot run, naming every unsupported operator at once."""
+    kinds = Counter(operation.kind for graph in module.graphs for operation in graph.operations)
+    missing = [
+        f"{ascii(kind)[1:-1]} ({n}x)" for kind, n in kinds.items() if kind not in operators()
+    ]
+    if missing:
+        raise UnsupportedError(f"unsupported operators: {', '.join(sorted(missing))}")
+    entries = {module.main, *(signature.graph for signature in module.signatures)}
+    for graph in module.graphs:
+        infer_shapes(graph, inputs_are_sure=graph in entries)
+
+
+def infer_shapes(graph: Graph, inputs_are_sure: bool = True) -> None:
+    """Check each operation, and correct the shape and dynamic axes of its outputs in place.
+
+    A called subgraph gets its inputs' shapes from its caller, so those are not sure.
+    """
+    inference = ShapeInference(inputs_are_sure)
+    for tensor in graph.inputs:
+        inference.add_input(tensor)
+    for operation in graph.operations:
+        inference.add(operation)
+
+
+class ShapeInference:
+    """Runs `prepare` with the placeholder sizes, and again with every dynamic axis grown.
+
+    An axis whose size differs between the two is dynamic. So each operator has one shape rule,
+    over plain integers.
+    """
+
+    def __init__(self, inputs_are_sure: bool = True) -> None:
+        self._placeholder: Bindings = {}
+        self._grown: Bindings = {}
+        self._unknown: set[Tensor] = set()
+        # A batch of 1 suits any model. A placeholder for a height or a length may not.
+        self._placeholders_fit = inputs_are_sure
+
+    def add_input(self, tensor: Tensor) -> None:
+        if tensor.dynamic_axes:
+            self._placeholders_fit &= tensor.dynamic_axes == {0}
+            growth = [_PROBE_GROWTH * (axis in tensor.dynamic_axes) for axis in range(tensor.rank)]
+            shape = tuple(map(sum, zip(tensor.shape, growth)))
+            self._grown[tensor] = replace(tensor, shape=shape)
+
+    def add(self, operation: Operation) -> None:
+        if self._unknown.isdisjoint(operation.operands) and self._plan(operation):
+            if not self._grown.keys().isdisjoint(operation.operands):
+                self._probe(operation)
+            return
+        operator_of(operation).check(operation)
+        for tensor in operation.outputs:
+            if not tensor.is_variable:
+                self._unknown.add(tensor)
+                tensor.dynamic_axes = frozenset(range(tensor.rank))
+
+    def bindings_for(self, operation: Operation) -> Bindings:
+        """What is known of the operands at the placeholder sizes."""
+        return {tensor: self._placeholder.get(tensor, tensor) for tensor in operation.operands}
+
+    def _plan(self, operation: Operation) -> bool:
+        try:
+            if plan_operation(operation, self._placeholder) is None:
+                return False
+        except ModelError as error:
+            if self._placeholders_fit or isinstance(error, UnsupportedError):
+                raise
+            return False
+        for tensor in operation.outputs:
+            twin = self._placeholder[tensor]
+            declared = tensor.dynamic_axes if tensor.rank == twin.rank else frozenset()
+            tensor.shape = twin.shape
+            trusted = declared if self._follows_dynamic_input(operation) else frozenset()
+            tensor.dynamic_axes = twin.dynamic_axes = trusted
+        return True
+
+    def _follows_dynamic_input(self, operation: Operation) -> bool:
+        return any(tensor in self._grown or tensor.dynamic_axes for tensor in operation.operands)
+
+    def _probe(self, operation: Operation) -> None:
+        bindings = self.bindings_for(operation)
+        bindings.update(
+            {tensor: self._grown[tensor] for tensor in bindings if tensor in self._grown}
+        )
+        # Some models mark an axis dynamic and then work with one size only.
+        with contextlib.suppress(Error):
+            plan_operation(operation, bindings)
+        for tensor in operation.outputs:
+            grown = bindings.get(tensor)
+            if grown is not None and grown.rank == tensor.rank:
+                self._grown[tensor] = grown
+                sizes = enumerate(zip(tensor.shape, grown.shape))
+                tensor.dynamic_axes |= {axis for axis, (small, large) in sizes if small != large}

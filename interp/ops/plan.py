@@ -1,0 +1,149 @@
+"""Plans: what `prepare` decides, and all that either backend needs to run an operation.
+
+The kinds here serve many families. A family with a loop of its own defines its own kind.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+
+from cker.strided import View
+from cker.types import Namespace, Operand
+from interp.ir import Array, Graph, TensorType
+
+Arrays: TypeAlias = Sequence[Any]
+"""One C-contiguous array for each operand, or None for an input that is left out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan(ABC):
+    outputs: tuple[TensorType, ...]
+
+    @abstractmethod
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        """Fill `outputs`. Of the inputs, only variables may be written to."""
+
+    @property
+    def macs(self) -> int:
+        """How many multiply-accumulates the definition takes."""
+        return 0
+
+
+@dataclass(frozen=True, eq=False)
+class Computed(Plan):
+    """Call a kernel with the inputs. It returns the output, or a sequence if there are several."""
+
+    kernel: Callable[..., Any]
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        results = self.kernel(*inputs)
+        for output, result in zip(outputs, results if len(outputs) != 1 else [results]):
+            output[...] = result
+
+
+@dataclass(frozen=True, eq=False)
+class Known(Plan):
+    """The outputs follow from the inputs' types alone, as a shape does."""
+
+    values: tuple[Array, ...]
+
+    @classmethod
+    def of(cls, *values: Array) -> Known:
+        return cls(tuple(TensorType(value.shape, value.dtype) for value in values), values)
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        for output, value in zip(outputs, self.values):
+            output[...] = value
+
+
+@dataclass(frozen=True, eq=False)
+class Alias(Plan):
+    """The output is the first input's bytes under another type, so the two can share memory."""
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0].reshape(-1)[...] = inputs[0].reshape(-1).view(outputs[0].dtype)
+
+
+class Formula(NamedTuple):
+    """A `cker` function `f(*operands, **parameters, xp=np)` with its parameters, as a key."""
+
+    function: Callable[..., Operand]
+    parameters: tuple[tuple[str, Hashable], ...] = ()
+
+    @classmethod
+    def of(cls, function: Callable[..., Operand], **parameters: Hashable) -> Formula:
+        return cls(function, tuple(parameters.items()))
+
+    def __call__(self, *operands: Operand, xp: Namespace = np) -> Operand:
+        return self.function(*operands, **dict(self.parameters), xp=xp)
+
+
+@dataclass(frozen=True, eq=False)
+class Elementwise(Plan):
+    """Apply a formula to the inputs, broadcast together. It returns the output's dtype."""
+
+    formula: Formula
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0][...] = self.formula(*inputs)
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup(Plan):
+    """An 8-bit unary operator: 256 results, indexed by the input's byte read as unsigned."""
+
+    table: Array
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0][...] = self.table.take(inputs[0].view(np.uint8))
+
+
+class Move(NamedTuple):
+    """Copy a view of an input into an equally shaped view of an output."""
+
+    source: View
+    destination: View
+    input: int = 0
+    output: int = 0
+    formula: Formula | None = None
+    """Applied to each element on its way."""
+
+
+@dataclass(frozen=True, eq=False)
+class Copy(Plan):
+    """Rearrange elements: slices, pads, joins, transposes and the like."""
+
+    moves: tuple[Move, ...]
+    fill: Array | None = None
+    """A scalar for the elements of the first output that no move writes."""
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        if self.fill is not None:
+            outputs[0][...] = self.fill
+        for move in self.moves:
+            if move.source.size:
+                values = move.source.of(inputs[move.input])
+                destination = move.destination.of(outputs[move.output])
+                destination[...] = move.formula(values) if move.formula else values
+
+
+class Context(Protocol):
+    """What a session offers to the operators that need more than their operands."""
+
+    resources: dict[Hashable, Any]
+    """State other than variable tensors. It lasts until the session is reset."""
+
+    def call(self, graph: Graph, inputs: Sequence[Array]) -> list[Array]:
+        """Run a subgraph, and return fresh arrays."""
+
+
+@dataclass(frozen=True, eq=False)
+class Deferred:
+    """In place of a plan, where the outputs' shapes are known only once the operation has run."""
+
+    run: Callable[[Context, Arrays], Sequence[Array]]

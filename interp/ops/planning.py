@@ -1,0 +1,129 @@
+"""Plan operations for inputs of known shape, folding whatever those shapes make constant."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cker.types import DataError
+from interp.errors import ExecutionError, ModelError
+from interp.ir import Array, Operation, Tensor
+from interp.ir.tensor import describe_type, dtype_name
+from interp.ops.node import NeedsData
+from interp.ops.plan import Alias, Arrays, Copy, Deferred, Known, Plan
+from interp.ops.registry import is_stateful, operator_of
+
+Bindings = dict[Tensor, Tensor]
+"""Maps a graph's tensor to its twin, which has the planned shape and any value that is known."""
+
+# A fold that makes more bytes than this out of few, as FILL and TILE do, is left to the run.
+_LARGEST_EXPANSION = 1 << 20
+
+
+class Step(NamedTuple):
+    """A planned operation. Its tensors are twins, and `source` is the graph's own operation."""
+
+    operation: Operation
+    plan: Plan
+    source: Operation
+
+
+def bind_inputs(operation: Operation, bindings: Bindings) -> Operation:
+    inputs = [tensor and bindings.get(tensor, tensor) for tensor in operation.inputs]
+    return replace(operation, inputs=inputs)
+
+
+def plan_operation(source: Operation, bindings: Bindings) -> Step | None:
+    """Plan one operation and bind its outputs. None if that has to wait for the data."""
+    operation = bind_inputs(source, bindings)
+    try:
+        plan = operator_of(operation).prepare(operation)
+    except NeedsData:
+        return None
+    if isinstance(plan, Deferred):
+        return None
+    operation.outputs = typed_outputs(operation, plan)
+    if _folds(operation, plan):
+        values = evaluate(operation, plan, [tensor and tensor.data for tensor in operation.inputs])
+        for tensor, value in zip(operation.outputs, values):
+            tensor.data = value
+    bindings.update(zip(source.outputs, operation.outputs))
+    return Step(operation, plan, source)
+
+
+def plan_stretch(operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
+    """Plan up to the first operation that needs data. Returns what must run, and the count read."""
+    steps = []
+    for count, operation in enumerate(operations):
+        step = plan_operation(operation, bindings)
+        if step is None:
+            return steps, count
+        outputs = step.operation.outputs
+        if not (outputs and all(tensor.is_constant for tensor in outputs)):
+            steps.append(step)
+    return steps, len(operations)
+
+
+def typed_outputs(operation: Operation, plan: Plan) -> list[Tensor]:
+    """Twins of the outputs with the plan's shapes, once the plan is seen to fit the operation."""
+    if len(plan.outputs) != len(operation.outputs):
+        expected, found = len(plan.outputs), len(operation.outputs)
+        raise ModelError(f"{operation.label}: expected {expected} output(s), found {found}")
+    twins = []
+    for tensor, (shape, dtype) in zip(operation.outputs, plan.outputs):
+        place = f"{operation.label}: output {tensor.name!r}"
+        if dtype != tensor.dtype:
+            raise ModelError(
+                f"{place}: expected {dtype_name(dtype)}, found {dtype_name(tensor.dtype)}"
+            )
+        if min(shape, default=0) < 0:
+            raise ModelError(f"{place} would have the shape {shape}")
+        if tensor.is_variable and shape != tensor.shape:
+            found_type = describe_type(dtype, tensor.shape)
+            raise ModelError(f"{place}: expected {describe_type(dtype, shape)}, found {found_type}")
+        twins.append(tensor if tensor.is_variable else replace(tensor, shape=shape, data=None))
+    if isinstance(plan, Copy):
+        _check_bounds(operation, plan, twins)
+    return twins
+
+
+def invoke(operation: Operation, plan: Plan, inputs: Arrays, outputs: Arrays) -> None:
+    """Run a plan on `cker`. Overflow and NaN are results like any other, so numpy stays quiet."""
+    try:
+        with np.errstate(all="ignore"):
+            plan.invoke(inputs, outputs)
+    except DataError as error:
+        raise ExecutionError(f"{operation.label}: {error}") from None
+
+
+def evaluate(operation: Operation, plan: Plan, inputs: Arrays) -> list[Array]:
+    """Run a plan into arrays of its own."""
+    outputs = [np.empty(shape, dtype) for shape, dtype in plan.outputs]
+    invoke(operation, plan, inputs, outputs)
+    return outputs
+
+
+def _folds(operation: Operation, plan: Plan) -> bool:
+    if isinstance(plan, Known):
+        return True
+    if not all(tensor.is_constant for tensor in operation.operands) or is_stateful(operation):
+        return False
+    given = sum(tensor.size for tensor in operation.operands)
+    made = sum(tensor.size for tensor in operation.outputs)
+    return isinstance(plan, Alias) or made <= max(given, _LARGEST_EXPANSION)
+
+
+def _check_bounds(operation: Operation, plan: Copy, outputs: Sequence[Tensor]) -> None:
+    """Neither backend checks a strided access, so no view gets past here unproved."""
+    for move in plan.moves:
+        source = operation.inputs[move.input]
+        if not (
+            source
+            and move.source.shape == move.destination.shape
+            and move.source.fits(source.size)
+            and move.destination.fits(outputs[move.output].size)
+        ):
+            raise ModelError(f"{operation.label}: it would reach outside its operands")

@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=15,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile("thorough", settings.get_profile("quick"), max_examples=300)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session")
+def models():
+    """The folder of outside models, which has `real/`, `small/` and `inputs/`."""
+    folder = os.environ.get("INTERP_TEST_MODELS")
+    if not folder:
+        pytest.skip("INTERP_TEST_MODELS does not name a folder of models")
+    return Path(folder)
