@@ -56,7 +56,7 @@ def plan_operation(source: Operation, bindings: Bindings) -> Step | None:
 
 def plan_stretch(operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
     """Plan up to the first operation that needs data. Returns what must run, and the count read."""
-    steps = []
+    steps: list[Step] = []
     for count, operation in enumerate(operations):
         step = plan_operation(operation, bindings)
         if step is None:

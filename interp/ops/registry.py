@@ -113,7 +113,7 @@ def operator_of(operation: Operation) -> Operator:
 
 
 def is_stateful(operation: Operation) -> bool:
-    """Whether running it, or a subgraph that it calls, reads or leaves anything but its operands."""
+    """Whether it, or a subgraph that it calls, reads or changes more than its operands."""
     return (
         operator_of(operation).stateful
         or any(tensor.is_variable for tensor in (*operation.operands, *operation.outputs))
