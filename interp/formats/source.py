@@ -1,0 +1,58 @@
+"""Find the model in whatever a user hands over, or say what it is instead."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import TypeAlias
+
+from interp.errors import ModelError
+from interp.formats import dialect, nnpackage
+from interp.formats.places import located
+from interp.formats.reader import read_module
+from interp.ir import Module
+
+Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
+
+_DIALECTS = {b"TFL3": dialect.tflite, b"CIR0": dialect.circle}
+_LOOKALIKES = {
+    rb"\Z": "it is empty",
+    rb"version https://git-lfs": "it is a Git LFS pointer; fetch the model with `git lfs pull`",
+    rb"(?i)\s*<(!doctype|html|head|\?xml)": "it is a web page; download the raw file instead",
+    rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a]": "it looks like ONNX",
+    rb"\x89HDF": "it looks like a Keras HDF5 model; convert it to .tflite first",
+    rb"\x93NUMPY": "it is a NumPy array",
+    rb"\x1f\x8b": "it is gzipped; unpack it first",
+    rb"GGUF": "it looks like GGUF",
+    rb"(?s).{1,7}\Z": "it is too short, and may be truncated",
+}
+
+
+def read_model(source: Source) -> Module:
+    """Read a TFLite or Circle model, or an nnpackage, from a path or from bytes.
+
+    The module shares no memory that can change with the file or with the caller's buffer.
+    """
+    if not isinstance(source, str | os.PathLike):
+        return _read_content(source if isinstance(source, bytes) else memoryview(source).tobytes())
+    path = Path(source)
+    try:
+        return _read_content(
+            nnpackage.model_in_folder(path) if path.is_dir() else path.read_bytes()
+        )
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}") from None
+    except ModelError as error:
+        raise located(error, str(path)) from None
+
+
+def _read_content(content: bytes) -> Module:
+    if content.startswith(b"PK\x03\x04"):
+        content = nnpackage.model_in_zip(content)
+    identifier = content[4:8]
+    if identifier in _DIALECTS:
+        return read_module(content, _DIALECTS[identifier]())
+    causes = (cause for pattern, cause in _LOOKALIKES.items() if re.match(pattern, content[:256]))
+    cause = next(causes, f"bytes 4 to 8 are {identifier!r}, where TFL3 or CIR0 should be")
+    raise ModelError(f"not a TFLite or Circle model: {cause}")
