@@ -1,1 +1,21 @@
 """A bit-exact TFLite and Circle runtime that generates its own machine code."""
+
+from interp.api import Model, Runner, load
+from interp.errors import Error, ExecutionError, InputError, ModelError, UnsupportedError
+from interp.ir import Quantization
+from interp.ops.builder import Builder
+from interp.runtime.session import Session
+
+__all__ = [
+    "Builder",
+    "Error",
+    "ExecutionError",
+    "InputError",
+    "Model",
+    "ModelError",
+    "Quantization",
+    "Runner",
+    "Session",
+    "UnsupportedError",
+    "load",
+]

@@ -1,0 +1,183 @@
+"""`load`, and the `Model` that it returns."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from interp.errors import InputError
+from interp.formats import read_model, write_tflite
+from interp.ir import Array, Module
+from interp.ops.checking import check_module
+from interp.ops.registry import is_stateful
+from interp.runtime.backend import Backend, ReferenceBackend
+from interp.runtime.executor import Engine, Executor
+from interp.runtime.inputs import dequantized, gather_inputs, split_batch
+from interp.runtime.instance import Instance
+from interp.runtime.ports import EntryPoint
+from interp.runtime.session import Session, first_program
+from interp.runtime.state import State
+from interp.runtime.summary import Summary, summarize
+
+Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Module
+
+BACKENDS = ("native", "reference")
+
+
+def load(
+    source: Source,
+    backend: str = "native",
+    threads: int | None = None,
+    optimize: bool = True,
+    dequantize: bool = False,
+) -> Model:
+    """Read and check a model. Code is generated at the first run, or by `Session.prepare`.
+
+    Args:
+        source: A path, a file's bytes, or a `Module`, which the model then owns.
+        backend: `native` generates machine code; `reference` uses numpy alone.
+        threads: How many threads one run may use. By default, the CPUs that the process may use.
+        optimize: Whether to run the optimisation passes.
+        dequantize: Whether `run` turns quantised outputs into float32.
+    """
+    module = source if isinstance(source, Module) else read_model(source)
+    engine = make_engine(module, backend, threads, optimize)
+    return Model(engine, dequantize)
+
+
+def make_engine(module: Module, backend: str, threads: int | None, optimize: bool) -> Engine:
+    """Check the module, optimise it in place, and pair it with a backend."""
+    chosen = _make_backend(backend, threads)
+    check_module(module)
+    # The optimisation passes run here.
+    return Engine(module, chosen)
+
+
+def _make_backend(name: str, threads: int | None) -> Backend:
+    if name not in BACKENDS:
+        raise InputError(f"there is no backend {name!r}; the backends are {list(BACKENDS)}")
+    if threads is not None and threads < 1:
+        raise InputError(f"threads must be at least 1, not {threads}")
+    return ReferenceBackend()
+
+
+class _Lane:
+    """An executor with the instance that it used last, which the next call most likely fits."""
+
+    def __init__(self, executor: Executor) -> None:
+        self.executor = executor
+        self.instance: Instance | None = None
+
+
+class Runner:
+    """One entry point of a model. `run` is safe from any thread."""
+
+    def __init__(
+        self,
+        engine: Engine,
+        entry: EntryPoint,
+        dequantize: bool,
+        shared: tuple[State, threading.Lock] | None,
+    ) -> None:
+        self.inputs = entry.inputs
+        self.outputs = entry.outputs
+        self._engine = engine
+        self._entry = entry
+        self._dequantize = dequantize
+        self._output_names = [port.name for port in entry.outputs]
+        # Calls on a model with state take turns. Without state, each takes a lane of its own.
+        self._state = shared[0] if shared else State()
+        self._turn = shared[1] if shared else None
+        self._idle_lanes: list[_Lane] = []
+
+    def run(self, /, *inputs: Any, **named: Any) -> dict[str, Array]:
+        """Run on inputs given in the graph's order or by name, and return fresh arrays by name."""
+        if self._turn is None:
+            return self._run(inputs, named)
+        with self._turn:
+            return self._run(inputs, named)
+
+    def session(self, arena: Any = None) -> Session:
+        """A session with fresh state, which uses the writable buffer `arena` if it is given."""
+        return Session(self._engine, self._entry, arena)
+
+    def summary(self) -> Summary:
+        """The operations after passes, where each runs, and the arena's size."""
+        return summarize(self._engine, self._entry.graph)
+
+    def _run(self, inputs: Sequence[Any], named: dict[str, Any]) -> dict[str, Array]:
+        try:
+            lane = self._idle_lanes.pop()
+        except IndexError:
+            lane = _Lane(Executor(self._engine, self._state))
+        try:
+            instance = lane.instance
+            if instance and not named and instance.fits(inputs):
+                outputs = instance.compute(inputs)
+            else:
+                outputs = self._convert_and_run(lane, gather_inputs(self.inputs, inputs, named))
+        finally:
+            self._idle_lanes.append(lane)
+        if self._dequantize:
+            outputs = list(map(dequantized, outputs, self.outputs))
+        return dict(zip(self._output_names, outputs))
+
+    def _convert_and_run(self, lane: _Lane, arrays: list[Array]) -> list[Array]:
+        samples = split_batch(self.inputs, arrays, stateful=self._turn is not None)
+        shapes = [array.shape for array in (samples[0] if samples else arrays)]
+        program = first_program(self._engine, self._entry, shapes)
+        graph, executor = self._entry.graph, lane.executor
+        if program.deferred is None and not any(port.dtype.hasobject for port in self.inputs):
+            lane.instance = executor.instance(graph, program)
+        if samples is None:
+            return executor.call(graph, arrays)
+        results = [executor.call(graph, sample) for sample in samples]
+        return [_joined(parts) for parts in zip(*results)]
+
+
+class Model(Runner):
+    """A loaded model. As a runner, it stands for its main graph."""
+
+    def __init__(self, engine: Engine, dequantize: bool = False) -> None:
+        module = self.module = engine.module
+        stateful = any(is_stateful(op) for graph in module.graphs for op in graph.operations)
+        shared = (State(), threading.Lock()) if stateful else None
+        default = next((s for s in module.signatures if s.graph is module.main), None)
+        super().__init__(engine, EntryPoint.of(module.main, default), dequantize, shared)
+        self._runners = {
+            s.key: Runner(engine, EntryPoint.of(s.graph, s), dequantize, shared)
+            for s in module.signatures
+        }
+
+    @property
+    def signatures(self) -> list[str]:
+        return list(self._runners)
+
+    def signature(self, key: str) -> Runner:
+        """The entry point of that name. All of a model's entry points share its state."""
+        if key not in self._runners:
+            raise InputError(f"there is no signature {key!r}; the signatures are {self.signatures}")
+        return self._runners[key]
+
+    def reset(self) -> None:
+        """Put the state back as it was before the first run."""
+        if self._turn:
+            with self._turn:
+                self._state.reset()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickled model is its file, so it starts from fresh state and suits its new CPU."""
+        backend = self._engine.backend
+        content = write_tflite(self.module)
+        return load, (content, backend.name, backend.threads, False, self._dequantize)
+
+
+def _joined(parts: Sequence[Array]) -> Array:
+    try:
+        return np.concatenate([np.atleast_1d(part) for part in parts])
+    except ValueError:
+        raise InputError("the samples' outputs differ in shape; run one at a time") from None

@@ -1,0 +1,1 @@
+"""Runs graphs: plans them for given shapes, places their tensors, and calls the backends."""

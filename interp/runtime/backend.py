@@ -1,0 +1,45 @@
+"""What the runtime asks of a backend, and the reference backend, which gives every plan to cker."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Protocol
+
+from interp.ir import Array, Operation, Tensor
+from interp.ops.planning import Step
+from interp.runtime.placement import Placement
+
+Call = Callable[[], object]
+
+
+class Stretch(Protocol):
+    """Consecutive steps that one native call runs."""
+
+    sources: list[Operation]
+    scratch_size: int
+
+    def uses(self) -> list[list[Tensor]]:
+        """The tensors in use at each successive moment of the call."""
+
+    def bind(self, placement: Placement, addresses: Array) -> Call:
+        """The call, over regions whose `addresses` it reads afresh each time."""
+
+
+class Backend(Protocol):
+    name: str
+    threads: int
+
+    def lower(
+        self, steps: Sequence[Step], outputs: Collection[Tensor], views: Collection[Tensor]
+    ) -> Sequence[Step | Stretch]:
+        """Replace the steps that it knows. The steps that make `views` have nothing to do."""
+
+
+class ReferenceBackend:
+    name = "reference"
+    threads = 1
+
+    def lower(
+        self, steps: Sequence[Step], outputs: Collection[Tensor], views: Collection[Tensor]
+    ) -> Sequence[Step | Stretch]:
+        return [step for step in steps if not any(t in views for t in step.operation.outputs)]

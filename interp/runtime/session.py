@@ -1,0 +1,227 @@
+"""The embedded-style interface: the caller's buffers, and the caller's arena if it has one."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from interp.errors import ExecutionError, InputError, ModelError
+from interp.ir import Array, Shape
+from interp.ir.tensor import describe_type
+from interp.runtime.executor import Engine, Executor
+from interp.runtime.instance import Instance, arena_size, is_bindable
+from interp.runtime.ports import EntryPoint, Port, position_of
+from interp.runtime.program import Program
+from interp.runtime.state import State
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+_BUSY = "this session is running; use one session for each thread"
+
+
+def first_program(engine: Engine, entry: EntryPoint, shapes: Sequence[Shape]) -> Program:
+    """Plan for these input shapes, and blame them if the model's own would not have failed."""
+    try:
+        return engine.planners[entry.graph].program(shapes)
+    except ModelError as error:
+        if list(shapes) == [port.shape for port in entry.inputs]:
+            raise
+        raise InputError(
+            f"the model cannot take inputs of shapes {list(shapes)}: {error}"
+        ) from None
+
+
+class Session:
+    """Runs one entry point over arrays that stay bound, with state of its own.
+
+    It converts no types. An array that is not contiguous, aligned and in the machine's byte order
+    is copied on each run; any other is used in place.
+    """
+
+    def __init__(
+        self, engine: Engine, entry: EntryPoint, arena: Any = None, state: State | None = None
+    ) -> None:
+        self.inputs = entry.inputs
+        self.outputs = entry.outputs
+        self._entry = entry
+        self._executor = Executor(engine, state or State())
+        self._arena = None if arena is None else _as_arena(arena)
+        self._given_inputs: list[Array | None] = [None] * len(entry.inputs)
+        self._given_outputs: list[Array | None] = [None] * len(entry.outputs)
+        self._results: list[Array] | None = None
+        self._instance: Instance | None = None
+        self._is_bound = False
+        self._copies_before: list[tuple[Array, Array]] = []
+        self._copies_after: list[tuple[Array, Array]] = []
+        self._busy = threading.Lock()
+
+    @property
+    def arena_size(self) -> int:
+        """The bytes of arena that the inputs' present shapes need."""
+        return arena_size(self._program(), self._executor.engine.backend.threads)
+
+    def set_input(self, key: int | str, array: Array) -> None:
+        """Bind an input, by position or name. Each run reads what the array holds at that time."""
+        self._give(self._given_inputs, position_of(key, self.inputs, "input"), array, "input")
+
+    def set_output(self, key: int | str, array: Array) -> None:
+        """Bind an output, by position or name. Each run writes to the array."""
+        self._give(self._given_outputs, position_of(key, self.outputs, "output"), array, "output")
+
+    def output(self, key: int | str) -> Array:
+        """The last run's output. The next run may overwrite it."""
+        if self._results is None:
+            raise ExecutionError("there is no output yet: call run() first")
+        return self._results[position_of(key, self.outputs, "output")]
+
+    def prepare(self) -> None:
+        """Plan, compile and allocate for the inputs' present shapes. `run` does it if need be."""
+        self._enter()
+        try:
+            self._prepare()
+        finally:
+            self._busy.release()
+
+    def run(self) -> None:
+        self._enter()
+        self._run_and_leave()
+
+    def run_async(self) -> Future[None]:
+        """Run on another thread. The session and its arrays are in use until the future is done."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._enter()
+        pool = ThreadPoolExecutor(1, "interp-session")
+        future = pool.submit(self._run_and_leave)
+        # A run that is cancelled before it starts never gets to leave.
+        future.add_done_callback(lambda done: self._busy.release() if done.cancelled() else None)
+        pool.shutdown(wait=False)
+        return future
+
+    def reset(self) -> None:
+        """Put the state back as it was before the first run."""
+        self._enter()
+        self._executor.state.reset()
+        self._busy.release()
+
+    def _enter(self) -> None:
+        if not self._busy.acquire(False):
+            raise ExecutionError(_BUSY)
+
+    def _give(self, given: list[Array | None], position: int, array: Array, side: str) -> None:
+        port = (self.inputs if side == "input" else self.outputs)[position]
+        _check_buffer(array, port, side)
+        self._enter()
+        given[position], self._is_bound = array, False
+        self._busy.release()
+
+    def _program(self) -> Program:
+        given = zip(self._given_inputs, self.inputs)
+        shapes = [port.shape if array is None else array.shape for array, port in given]
+        return first_program(self._executor.engine, self._entry, shapes)
+
+    def _prepare(self) -> Instance:
+        program, executor = self._program(), self._executor
+        if self._instance is None or self._instance.program is not program:
+            if self._arena is not None and self._arena.size < self.arena_size:
+                raise InputError(
+                    f"the arena has {self._arena.size} bytes, and {self.arena_size} are needed"
+                )
+            threads = executor.engine.backend.threads
+            self._instance = Instance(program, executor.state, threads, self._arena)
+        return self._instance
+
+    def _bind(self) -> None:
+        for port, array in zip(self.inputs, self._given_inputs):
+            if array is None:
+                raise ExecutionError(f"input {port.name!r} is not set: call set_input() first")
+        instance = self._prepare()
+        self._check_overlaps()
+        self._copies_before, self._copies_after = [], []
+        if instance.program.deferred is None:
+            own_outputs = instance.buffers[len(self.inputs) :]
+            self._check_output_shapes(own_outputs)
+            for slot, array in enumerate(self._given_inputs + self._given_outputs):
+                own = instance.buffers[slot]
+                instance.bind(slot, array if array is not None and is_bindable(array) else own)
+                if array is not None and not is_bindable(array):
+                    if slot < len(self.inputs):
+                        self._copies_before.append((own, array))
+                    else:
+                        self._copies_after.append((array, own))
+            self._results = self._preferring_given(own_outputs)
+        self._is_bound = True
+
+    def _run_and_leave(self) -> None:
+        try:
+            if not self._is_bound:
+                self._bind()
+            instance = self._instance
+            assert instance
+            if instance.program.deferred:
+                return self._run_in_parts(instance)
+            for destination, source in self._copies_before:
+                destination[...] = source
+            instance.run()
+            for destination, source in self._copies_after:
+                destination[...] = source
+        finally:
+            self._busy.release()
+
+    def _run_in_parts(self, first: Instance) -> None:
+        """The outputs' shapes depend on data, so they can only be checked and copied afterwards."""
+        inputs = [np.asarray(a, port.dtype) for a, port in zip(self._given_inputs, self.inputs)]
+        results = self._executor.call_in_parts(self._entry.graph, first, inputs)
+        self._check_output_shapes(results)
+        for array, result in zip(self._given_outputs, results):
+            if array is not None:
+                array[...] = result
+        self._results = self._preferring_given(results)
+
+    def _preferring_given(self, outputs: Sequence[Array]) -> list[Array]:
+        return [own if array is None else array for array, own in zip(self._given_outputs, outputs)]
+
+    def _check_output_shapes(self, results: Sequence[Array]) -> None:
+        for port, array, result in zip(self.outputs, self._given_outputs, results):
+            if array is not None and array.shape != result.shape:
+                raise InputError(
+                    f"output {port.name!r}: expected an array of shape {result.shape} for these "
+                    f"inputs, found {array.shape}"
+                )
+
+    def _check_overlaps(self) -> None:
+        """Kernels write outputs and the arena while they still read everything else."""
+        read = [(f"input {p.name!r}", a) for p, a in zip(self.inputs, self._given_inputs)]
+        written = [(f"output {p.name!r}", a) for p, a in zip(self.outputs, self._given_outputs)]
+        written.append(("the arena", self._arena))
+        for position, (name, array) in enumerate(written):
+            for other_name, other in read + written[:position]:
+                if array is not None and other is not None and np.shares_memory(array, other):
+                    raise InputError(f"{name} overlaps {other_name}; give each its own memory")
+
+
+def _check_buffer(array: Array, port: Port, side: str) -> None:
+    place = f"{side} {port.name!r}"
+    if not isinstance(array, np.ndarray):
+        raise InputError(f"{place}: expected a numpy array, found {type(array).__name__}")
+    if array.dtype.newbyteorder("=") != port.dtype or not port.admits(array.shape):
+        raise InputError(
+            f"{place}: expected {port}, found {describe_type(array.dtype, array.shape)}; "
+            "a session converts nothing, so convert the array first"
+        )
+    if side == "output" and not array.flags.writeable:
+        raise InputError(f"{place}: the array is read-only")
+
+
+def _as_arena(buffer: Any) -> Array:
+    try:
+        arena = np.frombuffer(buffer, np.uint8)
+    except (TypeError, ValueError, BufferError) as error:
+        raise InputError(f"the arena must be a contiguous buffer: {error}") from None
+    if not arena.flags.writeable:
+        raise InputError("the arena is read-only")
+    return arena

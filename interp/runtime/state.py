@@ -1,0 +1,36 @@
+"""What lasts from one run to the next."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from interp.ir import Array, Tensor
+
+
+class State:
+    """Variable tensors, and the resources that operators keep. Signatures can share one."""
+
+    def __init__(self) -> None:
+        self.resources: dict[Hashable, Any] = {}
+        self._variables: dict[Tensor, Array] = {}
+
+    def variable(self, tensor: Tensor) -> Array:
+        """The variable's memory, which stays at one address for as long as the state lives."""
+        if tensor not in self._variables:
+            self._variables[tensor] = np.full(tensor.shape, _initial_value(tensor), tensor.dtype)
+        return self._variables[tensor]
+
+    def reset(self) -> None:
+        self.resources.clear()
+        for tensor, array in self._variables.items():
+            array[...] = _initial_value(tensor)
+
+
+def _initial_value(tensor: Tensor) -> Array | int:
+    if tensor.data is not None:
+        return tensor.data
+    # As in LiteRT, only int8 starts at its zero point.
+    return tensor.quantization.zero_point if tensor.quantization and tensor.dtype == np.int8 else 0
