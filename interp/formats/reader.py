@@ -38,8 +38,6 @@ class _Reader:
         self._graphs = [Graph(record["name"] or "") for record in self._model["subgraphs"]]
 
     def module(self) -> Module:
-        if not self._graphs:
-            raise ModelError("the model has no subgraphs")
         module = Module(self._graphs, description=self._model["description"] or "")
         place = ""
         try:

@@ -12,6 +12,7 @@ from interp.formats import dialect, nnpackage
 from interp.formats.places import located
 from interp.formats.reader import read_module
 from interp.ir import Module
+from interp.ir.verifier import verify
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
@@ -52,7 +53,9 @@ def _read_content(content: bytes) -> Module:
         content = nnpackage.model_in_zip(content)
     identifier = content[4:8]
     if identifier in _DIALECTS:
-        return read_module(content, _DIALECTS[identifier]())
+        module = read_module(content, _DIALECTS[identifier]())
+        verify(module)
+        return module
     causes = (cause for pattern, cause in _LOOKALIKES.items() if re.match(pattern, content[:256]))
     cause = next(causes, f"bytes 4 to 8 are {identifier!r}, where TFL3 or CIR0 should be")
     raise ModelError(f"not a TFLite or Circle model: {cause}")
