@@ -1,0 +1,132 @@
+"""Elementwise formulas of plain numbers and truth values."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import numpy.typing as npt
+
+from cker.types import Array, Clamp, DataError, Namespace, Operand
+
+_UNBOUNDED = (-math.inf, math.inf)
+
+
+def clamped(x: Operand, *, clamp: Clamp, xp: Namespace = np) -> Operand:
+    low, high = clamp
+    if low > -math.inf and high < math.inf:
+        return xp.clip(x, low, high)
+    x = xp.maximum(x, low) if low > -math.inf else x
+    return xp.minimum(x, high) if high < math.inf else x
+
+
+def add(a: Operand, b: Operand, *, clamp: Clamp = _UNBOUNDED, xp: Namespace = np) -> Operand:
+    return clamped(a + b, clamp=clamp, xp=xp)
+
+
+def subtract(a: Operand, b: Operand, *, clamp: Clamp = _UNBOUNDED, xp: Namespace = np) -> Operand:
+    return clamped(a - b, clamp=clamp, xp=xp)
+
+
+def multiply(a: Operand, b: Operand, *, clamp: Clamp = _UNBOUNDED, xp: Namespace = np) -> Operand:
+    return clamped(a * b, clamp=clamp, xp=xp)
+
+
+def divide(a: Operand, b: Operand, *, clamp: Clamp = _UNBOUNDED, xp: Namespace = np) -> Operand:
+    return clamped(a / b, clamp=clamp, xp=xp)
+
+
+def add_all(first: Operand, *others: Operand, xp: Namespace = np) -> Operand:
+    return sum(others, first)
+
+
+def square(x: Operand, *, xp: Namespace = np) -> Operand:
+    return x * x
+
+
+def squared_difference(a: Operand, b: Operand, *, xp: Namespace = np) -> Operand:
+    return square(a - b)
+
+
+def rsqrt(x: Operand, *, xp: Namespace = np) -> Operand:
+    return 1 / xp.sqrt(x)
+
+
+def sign(x: Operand, *, xp: Namespace = np) -> Operand:
+    return xp.where(x > 0, 1, xp.where(x < 0, -1, x))
+
+
+def call(*operands: Operand, name: str, xp: Namespace = np) -> Operand:
+    """Apply the function that numpy knows by this name."""
+    return getattr(xp, name)(*operands)
+
+
+def apply(*operands: Operand, operation: Callable[..., Operand], xp: Namespace = np) -> Operand:
+    """Apply one of Python's operators, such as `operator.lt`."""
+    return operation(*operands)
+
+
+def constant_power(
+    x: Operand, _exponent: Operand, *, exponent: float, xp: Namespace = np
+) -> Operand:
+    """Raise to a half or to a small positive whole number, with no logarithm."""
+    if exponent == 0.5:
+        return xp.where(x == -math.inf, math.inf, xp.sqrt(x))
+    return math.prod([x] * (int(exponent) - 1), start=x)
+
+
+def floor_divide(a: Operand, b: Operand, *, xp: Namespace = np) -> Operand:
+    """The floor of the rounded quotient of floats, which numpy's `//` does not always give."""
+    return xp.floor(a / b)
+
+
+def shift_right(x: Operand, bits: Operand, *, xp: Namespace = np) -> Operand:
+    return x >> xp.clip(bits, 0, 8 * x.dtype.itemsize - 1)
+
+
+def shift_left(x: Operand, bits: Operand, *, xp: Namespace = np) -> Operand:
+    """A count that is negative or not below the width gives 0."""
+    count = xp.clip(bits, 0, 8 * x.dtype.itemsize - 1)
+    return xp.where(count == bits, x << count, 0)
+
+
+def convert(x: Operand, *, dtype: npt.DTypeLike, xp: Namespace = np) -> Operand:
+    """Change type where C defines the result: anything but from a float to an integer."""
+    return x != 0 if dtype == np.bool else x.astype(dtype)
+
+
+def truncate(
+    x: Operand, *, dtype: npt.DTypeLike, clamp: tuple[int, int], xp: Namespace = np
+) -> Operand:
+    """Floats to integers, towards zero and saturating. NaN gives 0."""
+    low, high = clamp
+    wide = x if x.dtype == np.float64 else x.astype(np.float32)
+    # `high` itself may round up, out of the type, but `high + 1` is a power of two.
+    limit = float(high + 1)
+    below_limit = float(np.nextafter(wide.dtype.type(limit), wide.dtype.type(0)))
+    within = xp.clip(xp.where(xp.isnan(wide), 0, wide), float(low), below_limit)
+    return xp.where(wide >= limit, high, within.astype(dtype))
+
+
+def expect_nonzero(divisor: Array) -> Array:
+    if not divisor.all():
+        raise DataError("division by zero")
+    return divisor
+
+
+def divide_integers(a: Array, b: Array, *, clamp: Clamp) -> Operand:
+    """Round towards zero."""
+    return clamped((a - np.fmod(a, expect_nonzero(b))) // b, clamp=clamp)
+
+
+def floor_divide_integers(a: Array, b: Array) -> Operand:
+    return a // expect_nonzero(b)
+
+
+def floor_mod_integers(a: Array, b: Array) -> Operand:
+    return a % expect_nonzero(b)
+
+
+def power_of_integers(base: Array, exponent: Array) -> Operand:
+    if (exponent < 0).any():
+        raise DataError("an integer cannot be raised to a negative power")
+    return base**exponent

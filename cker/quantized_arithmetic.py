@@ -1,0 +1,100 @@
+"""Binary formulas of quantised operands. `sources` describes the two, and `target` the result."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from cker.affine import Affine, centre, multiplier_of, store
+from cker.arithmetic import expect_nonzero
+from cker.fixed_point import high_multiply, rescale, rounding_shift
+from cker.types import Array, Namespace, Operand
+
+Sources: TypeAlias = tuple[Affine, Affine]
+
+
+def add(
+    a: Operand, b: Operand, *, sources: Sources, target: Affine, subtract: bool, xp: Namespace = np
+) -> Operand:
+    """ADD, or SUB if `subtract`."""
+    headroom = 20 if target.dtype.itemsize == 1 else 15
+    a, b, scale = _on_common_scale(a, b, sources, headroom)
+    return store(
+        rescale(a - b if subtract else a + b, multiplier_of(scale / target.scale)), target, xp
+    )
+
+
+def add_shifted(
+    a: Operand,
+    b: Operand,
+    *,
+    shifts: tuple[int, int],
+    target: Affine,
+    subtract: bool,
+    xp: Namespace = np,
+) -> Operand:
+    """As `add`, for int16 operands whose scales are the target's divided by `2 ** shifts`."""
+    a, b = (rounding_shift(x.astype(np.int32), bits) for x, bits in zip((a, b), shifts))
+    return store(a - b if subtract else a + b, target, xp)
+
+
+def squared_difference(
+    a: Operand, b: Operand, *, sources: Sources, target: Affine, xp: Namespace = np
+) -> Operand:
+    a, b, scale = _on_common_scale(a, b, sources, headroom=7)
+    return store(
+        rescale((a - b) * (a - b), multiplier_of(scale * scale / target.scale)), target, xp
+    )
+
+
+def multiply(
+    a: Operand, b: Operand, *, sources: Sources, target: Affine, xp: Namespace = np
+) -> Operand:
+    first, second = sources
+    multiplier = multiplier_of(first.scale * second.scale / target.scale)
+    return store(rescale(centre(a, first) * centre(b, second), multiplier), target, xp)
+
+
+def multiply_q15(a: Operand, b: Operand, *, target: Affine, xp: Namespace = np) -> Operand:
+    """The 8-bit product of two int16 fractions."""
+    product = xp.minimum((a.astype(np.int32) * b + (1 << 14)) >> 15, 32767)
+    return store(rounding_shift(product, 8), target, xp)
+
+
+def divide(a: Array, b: Array, *, sources: Sources, target: Affine) -> Operand:
+    """Multiply by the divisor's fixed-point reciprocal, with the dividend shifted to the top."""
+    first, second = sources
+    divisor = expect_nonzero(centre(b, second))
+    dividend = centre(a, first) * np.sign(divisor)
+    length = _bit_length(abs(divisor))
+    headroom = 31 - _bit_length(np.where(dividend < 0, ~dividend, dividend))
+    quotient = high_multiply(dividend << headroom, _reciprocal(abs(divisor) << (31 - length)))
+    mantissa, exponent = multiplier_of(first.scale / (second.scale * target.scale))
+    bits = np.clip(headroom + length - 1 - exponent, 0, 62)
+    steps = rounding_shift(
+        high_multiply(quotient, mantissa).astype(np.int64), bits.astype(np.int64)
+    )
+    return store(steps, target)
+
+
+def _on_common_scale(
+    a: Operand, b: Operand, sources: Sources, headroom: int
+) -> tuple[Operand, Operand, float]:
+    """Both operands in int32 steps of one fine scale, and that scale."""
+    coarse = 2 * max(source.scale for source in sources)
+    a, b = (
+        rescale(centre(x, source) << headroom, multiplier_of(source.scale / coarse))
+        for x, source in zip((a, b), sources)
+    )
+    return a, b, coarse / (1 << headroom)
+
+
+def _bit_length(x: Array) -> Operand:
+    return np.frexp(x)[1]
+
+
+def _reciprocal(half: Array) -> Operand:
+    """1 / (2 * half) for Q31 values in [1/2, 1), by three Newton steps in Q29."""
+    estimate = round(48 / 17 * 2**29) + high_multiply(half, round(-32 / 17 * 2**29))
+    for _ in range(3):
+        estimate = estimate + 4 * high_multiply(estimate, 2**29 - high_multiply(half, estimate))
+    return np.minimum(2 * estimate.astype(np.int64), 2**31 - 1)

@@ -1,0 +1,75 @@
+"""Quantised unary operators that the reference samples from a float32 function."""
+
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from cker.affine import Affine, dequantize, store_floats
+from cker.fixed_point import round_half_away
+from cker.types import Array, Operand
+
+Function: TypeAlias = Callable[[Array], Operand]
+
+
+def evaluate(x: Array, *, function: Function, source: Affine, target: Affine) -> Operand:
+    """Dequantise, apply the function and quantise, as the reference fills an 8-bit table."""
+    inverse_scale = np.float32(1) / np.float32(target.scale)
+    return store_floats(
+        round_half_away(function(dequantize(x, source=source)) * inverse_scale), target
+    )
+
+
+def sample_int16(function: Function, source: Affine, target: Affine) -> Array:
+    """513 values that span the int16 inputs, each nudged to halve the error between them."""
+    low, high = dequantize(np.array([-32768, 32767]), source=source)
+    lowest, highest = dequantize(np.array([-32768, 32767]), source=target)
+    gain, step = 65536 / (highest - lowest), (high - low) / 512
+    points = low + np.arange(513, dtype=np.float32) * step
+    values = function(np.append(points[:-1], high)) * gain
+    table = round_half_away(values)
+    between = round_half_away((function(points[1:]) * gain + table[:-1]) / 2)
+    midway = round_half_away(function(points[:-1] + step / 2) * gain)
+    table[:-1] -= np.nan_to_num(round_half_away((between - midway) / 2), posinf=0, neginf=0)
+    result: Array = store_floats(table, target._replace(zero_point=0))
+    return result
+
+
+def interpolate_int16(x: Array, *, table: Array) -> Operand:
+    index = 256 + (x >> 7)
+    slope = (table[index + 1] - table[index]).astype(np.int32)
+    return table[index] + ((slope * (x & 127) + 64) >> 7).astype(np.int16)
+
+
+def _correctly_rounded(function: Function) -> Function:
+    """numpy's own float32 functions miss the last bit often enough to change an entry."""
+    return lambda x: function(x.astype(np.float64)).astype(np.float32)
+
+
+exp, expm1, log, tanh = map(_correctly_rounded, (np.exp, np.expm1, np.log, np.tanh))
+_erfc = _correctly_rounded(np.vectorize(math.erfc))
+
+
+def logistic(x: Array) -> Operand:
+    return 1 / (1 + exp(-x))
+
+
+def elu(x: Array) -> Operand:
+    return np.where(x < 0, expm1(x), x)
+
+
+def gelu(x: Array) -> Operand:
+    return 0.5 * x * _erfc(x * -math.sqrt(0.5))
+
+
+def gelu_tanh(x: Array) -> Operand:
+    return 0.5 * x * (1 + tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
+
+
+def log_or(x: Array, *, otherwise: float) -> Operand:
+    return np.where(x > 0, log(x), otherwise)
+
+
+def rsqrt_or(x: Array, *, otherwise: float) -> Operand:
+    return np.where(x > 0, 1 / np.sqrt(x), otherwise)

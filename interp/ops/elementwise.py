@@ -1,0 +1,103 @@
+"""What the elementwise families share: broadcasting, quantised operands and the usual plans."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from cker.affine import Affine
+from cker.types import Operand
+from interp.ir import Shape, Tensor, TensorType
+from interp.ops.node import Node
+from interp.ops.plan import Computed, Elementwise, Formula, Lookup, Plan
+
+BYTES = (np.int8, np.uint8)
+QUANTIZED = (*BYTES, np.int16)
+SIGNED = (np.int8, np.int16, np.int32, np.int64)
+INTEGERS = (*SIGNED, np.uint8, np.uint16, np.uint32, np.uint64)
+INDICES = (np.int32, np.int64)
+
+
+def broadcast_shape(node: Node, *shapes: Shape) -> Shape:
+    result = []
+    for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
+        stretched = set(sizes) - {1}
+        if len(stretched) > 1:
+            raise node.error(f"the shapes {' and '.join(map(str, shapes))} do not broadcast")
+        result.append(max(stretched, default=1))
+    return tuple(reversed(result))
+
+
+def matching_inputs(node: Node, *roles: str) -> list[Tensor]:
+    """The operands in these roles, which must be of one dtype."""
+    tensors = [node.input(role) for role in roles]
+    for tensor in tensors:
+        node.expect_dtype(tensor, tensors[0].dtype)
+    return tensors
+
+
+def is_quantized(tensor: Tensor) -> bool:
+    """Whether an operator that also takes plain int16 treats this tensor as quantised."""
+    return tensor.dtype in BYTES or (tensor.dtype == np.int16 and tensor.quantization is not None)
+
+
+def integer_range(tensor: Tensor) -> tuple[int, int]:
+    """The values that an integer tensor can hold. A packed type has fewer than its dtype."""
+    count = 1 << (tensor.bits or 8 * tensor.dtype.itemsize)
+    return (-count // 2, count // 2 - 1) if tensor.dtype.kind == "i" else (0, count - 1)
+
+
+def affine(node: Node, tensor: Tensor) -> Affine:
+    quantization = node.quantization(tensor)
+    return Affine(quantization.scale, quantization.zero_point, tensor.dtype, integer_range(tensor))
+
+
+def symmetric_if_int16(node: Node, tensor: Tensor) -> Affine:
+    """As `affine`, for int16 arithmetic, which leaves no room for a zero point."""
+    found = affine(node, tensor)
+    if tensor.dtype == np.int16 and found.zero_point:
+        raise node.mismatch(tensor, "a zero point of 0", found.zero_point)
+    return found
+
+
+def broadcast_output(node: Node, dtype: npt.DTypeLike | None = None) -> tuple[TensorType]:
+    """The inputs' common shape, with the first input's dtype unless another is given."""
+    operands = node.operation.operands
+    shape = broadcast_shape(node, *(tensor.shape for tensor in operands))
+    return (TensorType(shape, operands[0].dtype if dtype is None else np.dtype(dtype)),)
+
+
+def mapped(
+    node: Node,
+    function: Callable[..., Operand],
+    result: npt.DTypeLike | None = None,
+    /,
+    **parameters: Hashable,
+) -> Plan:
+    """Apply a formula to the inputs. Of a single 8-bit input, it is tabulated."""
+    formula = Formula.of(function, **parameters)
+    if len(node.inputs) == 1 and node.operation.operands[0].dtype in BYTES:
+        return tabulated(node, formula, result)
+    return Elementwise(broadcast_output(node, result), formula)
+
+
+def computed(
+    node: Node,
+    kernel: Callable[..., Operand],
+    result: npt.DTypeLike | None = None,
+    /,
+    **parameters: Any,
+) -> Plan:
+    """As `mapped`, for an elementwise kernel that needs numpy or raises on some values."""
+    return Computed(broadcast_output(node, result), partial(kernel, **parameters))
+
+
+def tabulated(
+    node: Node, function: Callable[..., Operand], result: npt.DTypeLike | None = None
+) -> Plan:
+    """Look up a function of one 8-bit input."""
+    every_value = np.arange(256, dtype=np.uint8).view(node.operation.operands[0].dtype)
+    return Lookup(broadcast_output(node, result), function(every_value))

@@ -1,0 +1,86 @@
+"""Operators that read slices at positions that come from data."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cker import indexing
+from interp.ir import Shape, TensorType
+from interp.ops.conversion import row_dequantizer
+from interp.ops.elementwise import BYTES, INDICES
+from interp.ops.node import Node
+from interp.ops.plan import Arrays, Computed, Plan
+from interp.ops.registry import operator
+
+
+@dataclass(frozen=True, eq=False)
+class Gather(Plan):
+    """output[b, o, k, i] = data[b, o, *indices[b, k], i], where all three arrays are dense.
+
+    The data is [batch, outer, *extents, inner] and the indices [batch, count, len(extents)].
+    An index that is negative or not below its extent is an error.
+    """
+
+    batch: int
+    outer: int
+    extents: Shape
+    inner: int
+    count: int
+    data_input: int = 0
+    index_input: int = 1
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        batch, outer, extents, inner = self.batch, self.outer, self.extents, self.inner
+        indexing.gather(
+            inputs[self.data_input].reshape(batch, outer, math.prod(extents), inner),
+            inputs[self.index_input].reshape(batch, self.count, len(extents)),
+            extents,
+            outputs[0].reshape(batch, outer, self.count, inner),
+        )
+
+
+@operator("GATHER", inputs=("input", "indices"), options={"axis": 0, "batch_dims": 0})
+def prepare_gather(node: Node) -> Plan:
+    x, indices = node.input("input"), node.input("indices")
+    node.expect_dtype(indices, np.int16, *INDICES)
+    axis, shared = node.axis(node.options["axis"], x.rank), node.options["batch_dims"]
+    shared += indices.rank if shared < 0 else 0
+    if not 0 <= shared <= min(axis, indices.rank) or x.shape[:shared] != indices.shape[:shared]:
+        raise node.error(f"{x.shape} and {indices.shape} cannot share {shared} axes before {axis}")
+    picked, inner = indices.shape[shared:], x.shape[axis + 1 :]
+    return Gather(
+        (TensorType(x.shape[:axis] + picked + inner, x.dtype),),
+        batch=math.prod(x.shape[:shared]),
+        outer=math.prod(x.shape[shared:axis]),
+        extents=(x.shape[axis],),
+        inner=math.prod(inner),
+        count=math.prod(picked),
+    )
+
+
+@operator("GATHER_ND", inputs=("input", "indices"))
+def prepare_gather_nd(node: Node) -> Plan:
+    x, indices = node.input("input"), node.input("indices")
+    node.expect_dtype(indices, np.int16, *INDICES)
+    if indices.rank == 0 or indices.shape[-1] > x.rank:
+        raise node.mismatch(indices, f"a last axis of at most {x.rank}", f"shape {indices.shape}")
+    picked, depth = indices.shape[:-1], indices.shape[-1]
+    outputs = (TensorType(picked + x.shape[depth:], x.dtype),)
+    return Gather(outputs, 1, 1, x.shape[:depth], math.prod(x.shape[depth:]), math.prod(picked))
+
+
+@operator("EMBEDDING_LOOKUP", inputs=("ids", "table"), types=(np.int32,))
+def prepare_embedding_lookup(node: Node) -> Plan:
+    table, (count,) = node.input("table"), node.expect_rank(node.input("ids"), 1)
+    if table.rank < 2:
+        raise node.mismatch(table, "rank 2 or more", f"shape {table.shape}")
+    rows, *row = table.shape
+    if table.dtype in BYTES and node.output.dtype in (np.float32, np.float16):
+        dequantize = row_dequantizer(node, table)
+        return Computed(
+            (TensorType((count, *row), node.output.dtype),),
+            lambda ids, stored: dequantize(stored, indexing.expect_within(ids, rows)),
+        )
+    outputs = (TensorType((count, *row), table.dtype),)
+    return Gather(outputs, 1, 1, (rows,), math.prod(row), count, data_input=1, index_input=0)
