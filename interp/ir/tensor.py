@@ -84,6 +84,8 @@ class Tensor:
     """4 or 2 for a type that files pack into bytes. In memory each element takes a whole byte."""
     index: int | None = None
     """The tensor's number in the file that it came from."""
+    shape_is_known: bool = True
+    """False where only a run can tell the shape, so that even the rank is the file's guess."""
 
     @classmethod
     def constant(

@@ -70,6 +70,7 @@ class ShapeInference:
         for tensor in operation.outputs:
             if not tensor.is_variable:
                 self._unknown.add(tensor)
+                tensor.shape_is_known = False
                 tensor.dynamic_axes = frozenset(range(tensor.rank))
 
     def bindings_for(self, operation: Operation) -> Bindings:
@@ -87,7 +88,7 @@ class ShapeInference:
         for tensor in operation.outputs:
             twin = self._placeholder[tensor]
             declared = tensor.dynamic_axes if tensor.rank == twin.rank else frozenset()
-            tensor.shape = twin.shape
+            tensor.shape, tensor.shape_is_known = twin.shape, True
             trusted = declared if self._follows_dynamic_input(operation) else frozenset()
             tensor.dynamic_axes = twin.dynamic_axes = trusted
         return True
