@@ -59,7 +59,11 @@ def append_zip(content: bytes, files: Mapping[str, bytes]) -> bytes:
     return stream.getvalue()
 
 
-def require_inside(name: str) -> None:
+def leaves_folder(name: str) -> bool:
     path = PureWindowsPath(name)  # which knows both kinds of separator, and drives
-    if path.anchor or ".." in path.parts:
+    return bool(path.anchor) or ".." in path.parts
+
+
+def require_inside(name: str) -> None:
+    if leaves_folder(name):
         raise ModelError(f"the path {name!r} leads out of its folder")

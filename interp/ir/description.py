@@ -18,7 +18,7 @@ def describe_tensor(tensor: Tensor) -> dict[str, Any]:
         "bits": tensor.bits,
         "shape": list(tensor.shape),
         "dynamic_axes": sorted(tensor.dynamic_axes),
-        "quantization": tensor.quantization and _describe_quantization(tensor.quantization),
+        "quantization": describe_quantization(tensor.quantization),
         "constant": tensor.is_constant,
         "variable": tensor.is_variable,
     }
@@ -65,7 +65,9 @@ def jsonable(value: Any) -> Any:
     return value
 
 
-def _describe_quantization(quantization: Quantization) -> Any:
+def describe_quantization(quantization: Quantization | None) -> Any:
+    if quantization is None:
+        return None
     if quantization.per_tensor:
         return jsonable({"scale": quantization.scale, "zero_point": quantization.zero_point})
     if quantization.block_size:  # its scales are as bulky as weights

@@ -1,0 +1,50 @@
+"""The `interp` command."""
+
+from __future__ import annotations
+
+import importlib
+from typing import Any
+
+import click
+
+from interp.cli.terminal import printable
+from interp.errors import Error
+
+# Each is the function of that name in the file of that name, which is imported only when needed.
+COMMANDS = [
+    "run",
+    "inspect",
+    "bench",
+]
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return COMMANDS
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"{__name__}.{cmd_name}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Error as error:
+            raise click.ClickException(printable(str(error))) from None
+        except MemoryError as error:
+            raise click.ClickException(f"out of memory. {error}") from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="interp")
+def main() -> None:
+    """Run TFLite and Circle models, and see into them.
+
+    Exits with 0 on success, 1 for a bad model or input, and 2 for bad usage.
+
+    \b
+    Example:
+      interp run examples/digits.tflite examples/digit.npy
+    """
