@@ -13,7 +13,6 @@ from interp.cli.options import ModelChoice, json_option, model_options
 from interp.cli.ports import describe_port, quantization_note
 from interp.cli.terminal import echo_heading, echo_json, echo_table
 from interp.ir import Array
-from interp.ir.tensor import describe_type
 from interp.runtime.inputs import dequantized
 from interp.runtime.ports import Port
 
@@ -59,7 +58,9 @@ def run(
     outputs = runner.run(*positional, **named)
     if output:
         write_outputs(output, outputs)
-    results = [(_as_returned(port, outputs[port.name]), outputs[port.name]) for port in runner.outputs]
+    results = [
+        (_as_returned(port, outputs[port.name]), outputs[port.name]) for port in runner.outputs
+    ]
     if as_json:
         echo_json({"outputs": [describe_port(port) | {"values": array} for port, array in results]})
     else:

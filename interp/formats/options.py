@@ -34,7 +34,7 @@ def decode_builtin(
     record = dict(operator[name] for name in _UNION_FIELDS if operator[name]).get(table)
     if record is None:
         # LiteRT clears every flag of an operator without its table, whatever the flag's default.
-        record = {field.name: False if field.type == "bool" else field.default for field in fields}
+        record = {field.name: False if field.default is True else field.default for field in fields}
     return {
         field.name: _decode_option(record[field.name], field, graphs)
         for field in fields
