@@ -99,7 +99,9 @@ class Node:
 
     def expect_dtype(self, tensor: Tensor, *dtypes: npt.DTypeLike) -> None:
         if tensor.dtype not in dtypes:
-            expected = " or ".join(dtype_name(np.dtype(dtype)) for dtype in dtypes)
+            expected = " or ".join(
+                t if isinstance(t, str) else dtype_name(np.dtype(t)) for t in dtypes
+            )
             found = dtype_name(tensor.dtype)
             raise self.unsupported(f"{self.describe(tensor)}: expected {expected}, found {found}")
 

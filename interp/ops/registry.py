@@ -29,7 +29,7 @@ class Operator:
     variadic: bool
     output_counts: tuple[int, ...] | None
     defaults: Mapping[str, Any]
-    types: tuple[DType, ...]
+    types: tuple[DType | str, ...]
     typed_role: str | None
     stateful: bool
     make_plan: Callable[[Node], Plan | Deferred]
@@ -72,6 +72,7 @@ def operator(
         outputs: How many outputs are allowed; None for any number.
         options: The default of each option that `prepare` reads.
         types: The dtypes allowed for `typed_role`, by default the first input. Empty allows all.
+            One that numpy lacks, such as "bfloat16", is given by name.
         stateful: It has effects or is random, so it must never be folded, merged or pruned.
             An operation with a variable operand counts as stateful in any case.
     """
@@ -87,7 +88,7 @@ def operator(
                 variadic=any(role.endswith("*") for role in inputs),
                 output_counts=(outputs,) if isinstance(outputs, int) else outputs,
                 defaults=options or {},
-                types=tuple(np.dtype(dtype) for dtype in types),
+                types=tuple(t if isinstance(t, str) else np.dtype(t) for t in types),
                 typed_role=(typed_role or roles[0]) if types else None,
                 stateful=stateful,
                 make_plan=prepare,
