@@ -1,5 +1,6 @@
 """Binary formulas of quantised operands. `sources` describes the two, and `target` the result."""
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -74,6 +75,22 @@ def divide(a: Array, b: Array, *, sources: Sources, target: Affine) -> Operand:
         high_multiply(quotient, mantissa).astype(np.int64), bits.astype(np.int64)
     )
     return store(steps, target)
+
+
+def compare(
+    a: Operand,
+    b: Operand,
+    *,
+    sources: Sources,
+    operation: Callable[..., Operand],
+    xp: Namespace = np,
+) -> Operand:
+    """Compare the real values, each rounded to a multiple of 1 / 256."""
+    a, b = (
+        rescale(centre(x, source) << 8, multiplier_of(source.scale))
+        for x, source in zip((a, b), sources)
+    )
+    return operation(a, b)
 
 
 def _on_common_scale(

@@ -1,7 +1,10 @@
 """Quantised unary operators that the reference samples from a float32 function."""
 
+import ctypes
 import math
+import sys
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -42,13 +45,16 @@ def interpolate_int16(x: Array, *, table: Array) -> Operand:
     return table[index] + ((slope * (x & 127) + 64) >> 7).astype(np.int16)
 
 
-def _correctly_rounded(function: Function) -> Function:
-    """numpy's own float32 functions miss the last bit often enough to change an entry."""
-    return lambda x: function(x.astype(np.float64)).astype(np.float32)
+def _from_c_library(name: str, x: Array) -> Operand:
+    """The reference calls these. Any other rounding of the last bit changes some entries."""
+    function = getattr(ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None), name)
+    function.argtypes, function.restype = [ctypes.c_float], ctypes.c_float
+    return np.fromiter(map(function, x.tolist()), np.float32)
 
 
-exp, expm1, log, tanh = map(_correctly_rounded, (np.exp, np.expm1, np.log, np.tanh))
-_erfc = _correctly_rounded(np.vectorize(math.erfc))
+exp, expm1, log, tanh, _erfc = (
+    partial(_from_c_library, name) for name in ("expf", "expm1f", "logf", "tanhf", "erfcf")
+)
 
 
 def logistic(x: Array) -> Operand:

@@ -19,6 +19,7 @@ QUANTIZED = (*BYTES, np.int16)
 SIGNED = (np.int8, np.int16, np.int32, np.int64)
 INTEGERS = (*SIGNED, np.uint8, np.uint16, np.uint32, np.uint64)
 INDICES = (np.int32, np.int64)
+FLOATS = (np.float16, "bfloat16", np.float32, np.float64)  # by name, as ml_dtypes is slow to import
 
 
 def broadcast_shape(node: Node, *shapes: Shape) -> Shape:
@@ -78,10 +79,9 @@ def mapped(
     **parameters: Hashable,
 ) -> Plan:
     """Apply a formula to the inputs. Of a single 8-bit input, it is tabulated."""
-    formula = Formula.of(function, **parameters)
     if len(node.inputs) == 1 and node.operation.operands[0].dtype in BYTES:
-        return tabulated(node, formula, result)
-    return Elementwise(broadcast_output(node, result), formula)
+        return tabulated(node, partial(function, **parameters), result)
+    return Elementwise(broadcast_output(node, result), Formula.of(function, **parameters))
 
 
 def computed(

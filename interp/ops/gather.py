@@ -2,13 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from cker import indexing
 from interp.ir import Shape, TensorType
 from interp.ops.conversion import row_dequantizer
-from interp.ops.elementwise import BYTES, INDICES
+from interp.ops.elementwise import BYTES, INDICES, matching_inputs
+from interp.ops.movement import sizes
 from interp.ops.node import Node
 from interp.ops.plan import Arrays, Computed, Plan
 from interp.ops.registry import operator
@@ -84,3 +86,38 @@ def prepare_embedding_lookup(node: Node) -> Plan:
         )
     outputs = (TensorType((count, *row), table.dtype),)
     return Gather(outputs, 1, 1, (rows,), math.prod(row), count, data_input=1, index_input=0)
+
+
+@operator(
+    "EMBEDDING_LOOKUP_SPARSE",
+    inputs=("ids", "indices", "dense_shape", "weights", "table"),
+    types=(np.int32,),
+    options={"combiner": "SUM"},
+)
+def prepare_sparse_embedding_lookup(node: Node) -> Plan:
+    ids, indices = matching_inputs(node, "ids", "indices")
+    table, weights = matching_inputs(node, "table", "weights")
+    node.expect_dtype(table, np.float32)
+    node.expect_shape(weights, node.expect_rank(ids, 1))
+    dense_shape, combiner = sizes(node, node.input("dense_shape")), node.options["combiner"]
+    node.expect_shape(indices, (ids.size, len(dense_shape)))
+    if table.rank < 2 or not dense_shape:
+        raise node.error(f"cannot look up rows of {table.shape} for a shape of {dense_shape}")
+    if combiner not in ("SUM", "MEAN", "SQRTN"):
+        raise node.unsupported(f"the combiner {combiner!r} is not supported")
+    kernel = partial(indexing.combine_embeddings, shape=dense_shape[:-1], combiner=combiner)
+    return Computed(
+        (TensorType(dense_shape[:-1] + table.shape[1:], table.dtype),),
+        lambda ids, indices, _, weights, table: kernel(ids, indices, weights, table),
+    )
+
+
+@operator("REVERSE_SEQUENCE", inputs=("input", "lengths"), options={"seq_dim": 0, "batch_dim": 0})
+def prepare_reverse_sequence(node: Node) -> Plan:
+    x, lengths = node.input("input"), node.input("lengths")
+    axis, batch_axis = (node.axis(node.options[name], x.rank) for name in ("seq_dim", "batch_dim"))
+    if axis == batch_axis:
+        raise node.error(f"axis {axis} cannot be both the sequence and the batch")
+    node.expect_dtype(lengths, *INDICES)
+    node.expect_shape(lengths, (x.shape[batch_axis],))
+    return Computed((x.type,), partial(indexing.reverse_prefixes, axis=axis, batch_axis=batch_axis))

@@ -17,9 +17,13 @@ def sizes(node: Node, tensor: Tensor) -> Shape:
     return values
 
 
-def one_integer(node: Node, tensor: Tensor) -> int:
+def expect_one_value(node: Node, tensor: Tensor) -> None:
     if tensor.size != 1:
         raise node.mismatch(tensor, "one value", f"shape {tensor.shape}")
+
+
+def one_integer(node: Node, tensor: Tensor) -> int:
+    expect_one_value(node, tensor)
     return node.integers(tensor)[0]
 
 

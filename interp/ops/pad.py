@@ -6,7 +6,7 @@ import numpy as np
 
 from cker.strided import View
 from interp.ir import Array, Shape, Tensor, TensorType
-from interp.ops.movement import margins, sizes, window
+from interp.ops.movement import expect_one_value, margins, sizes, window
 from interp.ops.node import Node
 from interp.ops.plan import Computed, Copy, Move, Plan
 from interp.ops.registry import operator
@@ -111,8 +111,7 @@ def _scatter(node: Node, source: View, destination: View, shape: Shape) -> Plan:
         node.expect_dtype(node.output, x.dtype)
         return Copy(outputs, moves, stored_zero(node))
     node.expect_dtype(value, x.dtype)
-    if value.size != 1:
-        raise node.mismatch(value, "one value", f"shape {value.shape}")
+    expect_one_value(node, value)
     if value.is_constant:
         return Copy(outputs, moves, node.value(value).reshape(()))
 

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 
 import interp
 from interp.formats import write_tflite
-from interp.ir import Quantization
+from interp.ir import Operation, Quantization, Tensor
+from interp.ir.dtypes import dtype_named
 from interp.ops.builder import Builder
 from tests.conformance.harness import (
     assert_conforms,
@@ -60,7 +61,12 @@ def random_operand(rng, shape, dtype):
     if dtype == "string":
         words = np.array([b"", b"a", b"bc", b"def"], object)
         return Fed(words[rng.integers(0, 4, shape), ...])
-    return Fed(random_array(rng, shape, dtype), random_quantization(rng, np.dtype(dtype)))
+    dtype = dtype_named(dtype)
+    return Fed(random_array(rng, shape, dtype), random_quantization(rng, dtype))
+
+
+def plain_operand(rng, shape, dtype):
+    return Fed(random_operand(rng, shape, dtype).value)
 
 
 def broadcast_shapes(rng, count=2):
@@ -71,7 +77,7 @@ def broadcast_shapes(rng, count=2):
 
 
 def build(kind, *operands, outputs=1, **options):
-    """The module and its feed."""
+    """The module and its feed. `outputs` is a count, or else a dtype for each."""
     builder, inputs, feed = Builder(), [], []
     for operand in operands:
         if isinstance(operand, Fed):
@@ -79,7 +85,11 @@ def build(kind, *operands, outputs=1, **options):
             operand = builder.input(f"x{len(feed)}", value.shape, value.dtype, quantization)
             feed.append(value)
         inputs.append(operand)
-    return builder.module(*builder.multi_op(kind, outputs, *inputs, **options)), feed
+    if isinstance(outputs, int):
+        return builder.module(*builder.multi_op(kind, outputs, *inputs, **options)), feed
+    inputs = [x if isinstance(x, Tensor) else builder.constant(x) for x in inputs]
+    results = [Tensor(f"y{i}", np.dtype(dtype), ()) for i, dtype in enumerate(outputs)]
+    return builder.module(*builder.append(Operation(kind, inputs, results, options))), feed
 
 
 def conforms(kind, *operands, **options):

@@ -27,10 +27,12 @@ def random_pair(rng, dtype):
     return [random_operand(rng, shape, dtype) for shape in broadcast_shapes(rng)]
 
 
-def without_zeros(operand):
+def away_from_zero(operand):
+    """Zero is no divisor, and LiteRT shifts by over 31 bits for a small quantised dividend."""
     value, quantization = operand
     zero = quantization.zero_point if quantization else 0
-    return fed(np.where(value == zero, zero ^ 1, value), value.dtype, quantization)
+    near = abs(value.astype(np.float64) - zero) < 8 * (value.dtype.kind != "f")
+    return fed(np.where(near, zero ^ 32, value), value.dtype, quantization)
 
 
 @cases(
@@ -46,8 +48,7 @@ def test_with_a_fused_activation(kind, dtype, rng):
     x, y = random_pair(rng, dtype)
     conforms(
         kind,
-        x,
-        without_zeros(y) if kind == "DIV" else y,
+        *(map(away_from_zero, (x, y)) if kind == "DIV" else (x, y)),
         quantization=random_quantization(rng, x.value.dtype, magnitude=4),
         fused_activation_function=str(rng.choice(ACTIVATIONS)),
     )
@@ -69,7 +70,7 @@ def test_without_options(kind, dtype, rng):
 @seeded
 def test_floored_division(kind, dtype, rng):
     x, y = (fed(random_array(rng, shape, dtype)) for shape in broadcast_shapes(rng))
-    conforms(kind, x, without_zeros(y))
+    conforms(kind, x, away_from_zero(y))
 
 
 @cases({"ADD MUL": "int16", "MUL": "complex64"})
@@ -135,6 +136,11 @@ def test_nan_propagates(kind):
     x, y = fed([np.nan, 1], np.float32), fed([1, np.nan], np.float32)
     options = {"fused_activation_function": "RELU6"} if kind == "ADD" else {}
     gives(np.full(2, np.nan, np.float32), kind, x, y, **options)
+
+
+def test_a_small_quantized_quotient():
+    x, y = fed([0, 1, -1], np.int8, UNIT), fed([127], np.int8, Quantization.of(1.0, -128))
+    gives(np.int8([0, 0, 0]), "DIV", x, y)
 
 
 def test_an_empty_operand():

@@ -69,6 +69,23 @@ def test_blockwise_embedding_lookup():
     conforms("EMBEDDING_LOOKUP", fed([1, 0, 1], np.int32), table, dtype=np.float32)
 
 
+@pytest.mark.parametrize("combiner", ["SUM", "MEAN", "SQRTN"])
+def test_sparse_embedding_lookup(combiner):
+    table = random_operand(np.random.default_rng(0), (4, 2, 3), "float32")
+    ids, indices = fed([1, 3, 0, 3], np.int32), [[0, 0, 0], [0, 2, 0], [0, 2, 1], [1, 1, 0]]
+    operands = ids, indices, [2, 3, 2], [1.0, 2.0, 4.0, 0.5], table
+    conforms("EMBEDDING_LOOKUP_SPARSE", *operands, outputs=["float32"], combiner=combiner)
+
+
+@dtypes("float32 uint8 int16 int32 int64")
+@seeded
+def test_reverse_sequence(dtype, rng):
+    shape, (axis, batch_axis, _) = random_shape(rng, 3), rng.permutation(3).tolist()
+    lengths = fed(rng.integers(0, shape[axis] + 1, shape[batch_axis]))
+    x = random_operand(rng, shape, dtype)
+    conforms("REVERSE_SEQUENCE", x, lengths, seq_dim=axis, batch_dim=batch_axis)
+
+
 def test_no_indices():
     gives(np.zeros((0, 3), np.float32), "GATHER", zeros(2, 3), zeros(0, dtype=np.int32))
 
@@ -86,4 +103,6 @@ def test_refusals():
     refused("out of range", "GATHER", zeros(2), [0], axis=1)
     refused("cannot share", "GATHER", zeros(2, 2), [[0]], axis=1, batch_dims=1)
     refused("at most 1", "GATHER_ND", zeros(2), [[0, 0]])
+    refused("both the sequence and the batch", "REVERSE_SEQUENCE", zeros(2, 2), [1, 1])
+    refused("expected shape", "EMBEDDING_LOOKUP_SPARSE", [0], [[0]], [1, 1], [1.0], zeros(2, 2))
     refused("rank 2 or more", "EMBEDDING_LOOKUP", [0], zeros(2))

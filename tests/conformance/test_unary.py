@@ -59,7 +59,7 @@ def test_plain_numbers(kind, dtype, rng):
     {
         f"{RELUS} GELU HARD_SWISH": "int8 uint8",
         "ELU EXP LOG ABS": "int8",
-        "RELU RELU6 LEAKY_RELU EXP LOG ABS": "int16",
+        "RELU RELU6 LEAKY_RELU GELU EXP LOG ABS": "int16",
     }
 )
 @seeded
@@ -82,13 +82,6 @@ def test_quantized_with_a_fixed_output_scale(kind, dtype, rng):
 def test_int16_input_scales_near_a_power_of_two(kind, scale):
     x = fed(np.arange(-32768, 32768, 7), np.int16, Quantization.of(scale))
     conforms(kind, x, quantization=Quantization.of(2.0**-15))
-
-
-@cases({"GELU": "int16"})
-@seeded
-def test_int16_gelu(kind, dtype, rng):
-    x, output = many_values(rng, dtype), random_quantization(rng, np.dtype(dtype), 4)
-    conforms(kind, x, quantization=output, **random_options(rng, kind))
 
 
 @cases({"SQRT RSQRT": "int8 int16"})
