@@ -27,6 +27,18 @@ def elu(x: Operand, *, xp: Namespace = np) -> Operand:
     return xp.where(x < 0, xp.expm1(x), x)
 
 
+def selu(x: Operand, *, xp: Namespace = np) -> Operand:
+    return 1.0507009873554805 * xp.where(x < 0, 1.6732632423543772 * xp.expm1(x), x)
+
+
+def softplus(x: Operand, *, xp: Namespace = np) -> Operand:
+    return xp.maximum(x, 0) + xp.log1p(xp.exp(-xp.abs(x)))
+
+
+def softsign(x: Operand, *, xp: Namespace = np) -> Operand:
+    return x / (1 + xp.abs(x))
+
+
 def leaky_relu(x: Operand, *, alpha: float, xp: Namespace = np) -> Operand:
     return prelu(x, alpha, xp=xp)
 

@@ -51,6 +51,10 @@ def rsqrt(x: Operand, *, xp: Namespace = np) -> Operand:
     return 1 / xp.sqrt(x)
 
 
+def reciprocal(x: Operand, *, xp: Namespace = np) -> Operand:
+    return 1 / x
+
+
 def sign(x: Operand, *, xp: Namespace = np) -> Operand:
     return xp.where(x > 0, 1, xp.where(x < 0, -1, x))
 
@@ -65,6 +69,13 @@ def apply(*operands: Operand, operation: Callable[..., Operand], xp: Namespace =
     return operation(*operands)
 
 
+def in_float32(
+    *operands: Operand, formula: Callable[..., Operand], dtype: npt.DTypeLike, xp: Namespace = np
+) -> Operand:
+    """Apply a formula to narrow floats, rounding only once."""
+    return formula(*(x.astype(np.float32) for x in operands), xp=xp).astype(dtype)
+
+
 def constant_power(
     x: Operand, _exponent: Operand, *, exponent: float, xp: Namespace = np
 ) -> Operand:
@@ -75,8 +86,8 @@ def constant_power(
 
 
 def floor_divide(a: Operand, b: Operand, *, xp: Namespace = np) -> Operand:
-    """The floor of the rounded quotient of floats, which numpy's `//` does not always give."""
-    return xp.floor(a / b)
+    """In float32, a quotient just below a whole number could round up to it."""
+    return xp.floor(a.astype(np.float64) / b.astype(np.float64)).astype(a.dtype)
 
 
 def shift_right(x: Operand, bits: Operand, *, xp: Namespace = np) -> Operand:
@@ -97,14 +108,14 @@ def convert(x: Operand, *, dtype: npt.DTypeLike, xp: Namespace = np) -> Operand:
 def truncate(
     x: Operand, *, dtype: npt.DTypeLike, clamp: tuple[int, int], xp: Namespace = np
 ) -> Operand:
-    """Floats to integers, towards zero and saturating. NaN gives 0."""
+    """Floats to integers, towards zero and saturating. NaN gives the largest."""
     low, high = clamp
     wide = x if x.dtype == np.float64 else x.astype(np.float32)
     # `high` itself may round up, out of the type, but `high + 1` is a power of two.
     limit = float(high + 1)
     below_limit = float(np.nextafter(wide.dtype.type(limit), wide.dtype.type(0)))
     within = xp.clip(xp.where(xp.isnan(wide), 0, wide), float(low), below_limit)
-    return xp.where(wide >= limit, high, within.astype(dtype))
+    return xp.where(wide < limit, within.astype(dtype), high)
 
 
 def expect_nonzero(divisor: Array) -> Array:

@@ -9,6 +9,7 @@ from cker.quantized_arithmetic import Sources
 from interp.ops.activation import FUSED_ACTIVATION, UNBOUNDED, activation_range
 from interp.ops.elementwise import (
     BYTES,
+    NARROW_FLOATS,
     QUANTIZED,
     SIGNED,
     computed,
@@ -22,7 +23,7 @@ from interp.ops.plan import Plan
 from interp.ops.registry import operator
 
 _OPERANDS = ("x", "y")
-_REAL = (np.float32, np.float16, *SIGNED, np.uint8)
+_REAL = (*NARROW_FLOATS, *SIGNED, np.uint8)
 _CHEAP_EXPONENTS = (0.5, 1, 2, 3, 4)
 
 
@@ -65,7 +66,7 @@ def prepare_mul(node: Node) -> Plan:
 @operator(
     "DIV",
     inputs=_OPERANDS,
-    types=(np.float32, np.float16, np.int32, *QUANTIZED),
+    types=(*NARROW_FLOATS, np.int32, *QUANTIZED),
     options=FUSED_ACTIVATION,
 )
 def prepare_div(node: Node) -> Plan:
@@ -78,7 +79,7 @@ def prepare_div(node: Node) -> Plan:
     return mapped(node, arithmetic.divide, clamp=activation_range(node))
 
 
-@operator("SQUARED_DIFFERENCE", inputs=_OPERANDS, types=(np.float32, np.float16, np.int32, np.int8))
+@operator("SQUARED_DIFFERENCE", inputs=_OPERANDS, types=(*NARROW_FLOATS, np.int32, np.int8))
 def prepare_squared_difference(node: Node) -> Plan:
     x, _ = matching_inputs(node, *_OPERANDS)
     if not is_quantized(x):
@@ -87,7 +88,7 @@ def prepare_squared_difference(node: Node) -> Plan:
     return mapped(node, quantized_arithmetic.squared_difference, sources=sources, target=target)
 
 
-@operator("POW", inputs=_OPERANDS, types=(np.float32, np.float16, np.int32))
+@operator("POW", inputs=_OPERANDS, types=(*NARROW_FLOATS, np.int32))
 def prepare_pow(node: Node) -> Plan:
     x, y = matching_inputs(node, *_OPERANDS)
     if x.dtype.kind == "i":
@@ -120,7 +121,7 @@ def prepare_extremum(node: Node) -> Plan:
     return mapped(node, arithmetic.call, name=node.kind.lower())
 
 
-@operator("ATAN2", inputs=("y", "x"), types=(np.float32, np.float64, np.float16))
+@operator("ATAN2", inputs=("y", "x"), types=(*NARROW_FLOATS, np.float64))
 def prepare_atan2(node: Node) -> Plan:
     matching_inputs(node, "y", "x")
     return mapped(node, arithmetic.call, name="arctan2")

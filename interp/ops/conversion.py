@@ -24,10 +24,10 @@ from interp.ops.plan import Alias, Computed, Elementwise, Formula, Plan
 from interp.ops.registry import operator
 
 
-@operator("QUANTIZE", inputs=("input",), types=(np.float32, *QUANTIZED, np.int32))
+@operator("QUANTIZE", inputs=("input",), types=(np.float32, np.float16, *QUANTIZED, np.int32))
 def prepare_quantize(node: Node) -> Plan:
     x, y = node.input("input"), node.output
-    if x.dtype != np.float32:
+    if x.dtype.kind != "f":
         node.expect_dtype(y, *QUANTIZED, np.int32)
         source, target = affine(node, x), affine(node, y)
         if source == target:
@@ -46,9 +46,10 @@ def prepare_quantize(node: Node) -> Plan:
 def prepare_dequantize(node: Node) -> Plan:
     x, outputs = node.input("input"), broadcast_output(node, np.float32)
     if "float" in x.dtype.name:
-        return mapped(node, arithmetic.convert, np.float32, dtype=np.dtype(np.float32))
+        return Elementwise(outputs, Formula.of(arithmetic.convert, dtype=np.dtype(np.float32)))
     node.expect_dtype(x, *QUANTIZED, np.int32)
-    if node.quantization(x, per_axis=True).per_tensor:
+    quantization = node.quantization(x, per_axis=True)
+    if quantization.per_tensor and quantization.scale > 0:
         # Arithmetic is cheaper than a table of floats.
         return Elementwise(outputs, Formula.of(kernels.dequantize, source=affine(node, x)))
     return Computed(outputs, row_dequantizer(node, x))

@@ -9,6 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from cker.affine import Affine
+from cker.arithmetic import in_float32
 from cker.types import Operand
 from interp.ir import Shape, Tensor, TensorType
 from interp.ops.node import Node
@@ -19,7 +20,9 @@ QUANTIZED = (*BYTES, np.int16)
 SIGNED = (np.int8, np.int16, np.int32, np.int64)
 INTEGERS = (*SIGNED, np.uint8, np.uint16, np.uint32, np.uint64)
 INDICES = (np.int32, np.int64)
-FLOATS = (np.float16, "bfloat16", np.float32, np.float64)  # by name, as ml_dtypes is slow to import
+HALVES = (np.float16, "bfloat16")  # by name, as ml_dtypes is slow to import
+NARROW_FLOATS = (np.float32, *HALVES)
+FLOATS = (*NARROW_FLOATS, np.float64)
 
 
 def broadcast_shape(node: Node, *shapes: Shape) -> Shape:
@@ -79,9 +82,13 @@ def mapped(
     **parameters: Hashable,
 ) -> Plan:
     """Apply a formula to the inputs. Of a single 8-bit input, it is tabulated."""
-    if len(node.inputs) == 1 and node.operation.operands[0].dtype in BYTES:
+    operands, formula = node.operation.operands, Formula.of(function, **parameters)
+    if len(operands) == 1 and operands[0].dtype in BYTES:
         return tabulated(node, partial(function, **parameters), result)
-    return Elementwise(broadcast_output(node, result), Formula.of(function, **parameters))
+    outputs = broadcast_output(node, result)
+    if operands[0].dtype in HALVES:
+        formula = Formula.of(in_float32, formula=formula, dtype=outputs[0].dtype)
+    return Elementwise(outputs, formula)
 
 
 def computed(

@@ -80,9 +80,12 @@ def prepare_embedding_lookup(node: Node) -> Plan:
     rows, *row = table.shape
     if table.dtype in BYTES and node.output.dtype in (np.float32, np.float16):
         dequantize = row_dequantizer(node, table)
+        # Older converters label symmetric int8 weights as uint8.
+        symmetric = not (table.bits or node.quantization(table, per_axis=True).zero_points.any())
+        dtype = np.int8 if symmetric else table.dtype
         return Computed(
             (TensorType((count, *row), node.output.dtype),),
-            lambda ids, stored: dequantize(stored, indexing.expect_within(ids, rows)),
+            lambda ids, stored: dequantize(stored.view(dtype), indexing.expect_within(ids, rows)),
         )
     outputs = (TensorType((count, *row), table.dtype),)
     return Gather(outputs, 1, 1, (rows,), math.prod(row), count, data_input=1, index_input=0)

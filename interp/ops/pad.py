@@ -72,7 +72,7 @@ def stored_zero(node: Node) -> Array:
     """What stands for nothing in the output: its zero point, or the empty string."""
     y = node.output
     if y.dtype.kind in "iu" and y.quantization is not None:
-        return np.array(node.quantization(y).zero_point, y.dtype)
+        return np.array(node.quantization(y, per_axis=True).zero_point, y.dtype)
     return np.array(b"", object) if y.dtype.hasobject else np.zeros((), y.dtype)
 
 

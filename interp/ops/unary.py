@@ -14,6 +14,7 @@ from cker.types import Array, Operand
 from interp.ops.activation import ACTIVATION_BOUNDS, stored_range
 from interp.ops.elementwise import (
     BYTES,
+    NARROW_FLOATS,
     QUANTIZED,
     SIGNED,
     broadcast_output,
@@ -28,7 +29,6 @@ from interp.ops.plan import Computed, Plan
 from interp.ops.registry import operator
 
 _INPUT = ("input",)
-_FLOATS = (np.float32, np.float16)
 _RELU_BOUNDS = {**ACTIVATION_BOUNDS, "RELU_0_TO_1": (0.0, 1.0)}
 _NUMPY_NAMES = {"CEIL": "ceil", "FLOOR": "floor", "ROUND": "rint", "SIN": "sin", "COS": "cos"}
 
@@ -39,7 +39,12 @@ class _Storage(TypedDict):
 
 
 @operator(
-    "RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", inputs=_INPUT, types=(*_FLOATS, *QUANTIZED)
+    "RELU",
+    "RELU6",
+    "RELU_N1_TO_1",
+    "RELU_0_TO_1",
+    inputs=_INPUT,
+    types=(*NARROW_FLOATS, *QUANTIZED),
 )
 def prepare_relu(node: Node) -> Plan:
     bounds = _RELU_BOUNDS[node.kind]
@@ -50,7 +55,7 @@ def prepare_relu(node: Node) -> Plan:
     return mapped(node, requantize, **storage)
 
 
-@operator("LEAKY_RELU", inputs=_INPUT, types=(*_FLOATS, *QUANTIZED), options={"alpha": 0.0})
+@operator("LEAKY_RELU", inputs=_INPUT, types=(*NARROW_FLOATS, *QUANTIZED), options={"alpha": 0.0})
 def prepare_leaky_relu(node: Node) -> Plan:
     alpha = float(np.float32(node.options["alpha"]))
     if not math.isfinite(alpha):
@@ -60,7 +65,7 @@ def prepare_leaky_relu(node: Node) -> Plan:
     return mapped(node, quantized_activations.leaky_relu, alpha=alpha, **_storage(node))
 
 
-@operator("PRELU", inputs=("input", "alpha"), types=(*_FLOATS, *QUANTIZED))
+@operator("PRELU", inputs=("input", "alpha"), types=(*NARROW_FLOATS, *QUANTIZED))
 def prepare_prelu(node: Node) -> Plan:
     x, alpha = node.input("input"), node.input("alpha")
     node.expect_dtype(alpha, *((np.int8, np.int16) if x.dtype == np.int16 else (x.dtype,)))
@@ -70,33 +75,33 @@ def prepare_prelu(node: Node) -> Plan:
     return mapped(node, quantized_activations.prelu, sources=(source, slope), target=target)
 
 
-@operator("HARD_SWISH", inputs=_INPUT, types=(*_FLOATS, *BYTES))
+@operator("HARD_SWISH", inputs=_INPUT, types=(*NARROW_FLOATS, *BYTES))
 def prepare_hard_swish(node: Node) -> Plan:
     if _is_float(node):
         return mapped(node, activations.hard_swish)
     return tabulated(node, partial(quantized_activations.hard_swish, **_storage(node)))
 
 
-@operator("LOGISTIC", inputs=_INPUT, types=(*_FLOATS, *QUANTIZED))
+@operator("LOGISTIC", inputs=_INPUT, types=(*NARROW_FLOATS, *QUANTIZED))
 def prepare_logistic(node: Node) -> Plan:
     if _is_float(node):
         return mapped(node, activations.logistic)
     return _squashed(node, sampling.logistic, quantized_activations.logistic_int16)
 
 
-@operator("TANH", inputs=_INPUT, types=(*_FLOATS, *QUANTIZED))
+@operator("TANH", inputs=_INPUT, types=(*NARROW_FLOATS, *QUANTIZED))
 def prepare_tanh(node: Node) -> Plan:
     if _is_float(node):
         return mapped(node, arithmetic.call, name="tanh")
     return _squashed(node, sampling.tanh, quantized_activations.tanh_int16)
 
 
-@operator("ELU", inputs=_INPUT, types=(*_FLOATS, np.int8))
+@operator("ELU", inputs=_INPUT, types=(*NARROW_FLOATS, np.int8))
 def prepare_elu(node: Node) -> Plan:
     return mapped(node, activations.elu) if _is_float(node) else _sampled(node, sampling.elu)
 
 
-@operator("GELU", inputs=_INPUT, types=(*_FLOATS, *QUANTIZED), options={"approximate": False})
+@operator("GELU", inputs=_INPUT, types=(*NARROW_FLOATS, *QUANTIZED), options={"approximate": False})
 def prepare_gelu(node: Node) -> Plan:
     approximate = node.options["approximate"]
     if not _is_float(node):
@@ -104,14 +109,14 @@ def prepare_gelu(node: Node) -> Plan:
     return mapped(node, activations.gelu_tanh if approximate else activations.gelu)
 
 
-@operator("EXP", inputs=_INPUT, types=(*_FLOATS, np.int8, np.int16))
+@operator("EXP", inputs=_INPUT, types=(*NARROW_FLOATS, np.int8, np.int16))
 def prepare_exp(node: Node) -> Plan:
     if _is_float(node):
         return mapped(node, arithmetic.call, name="exp")
     return _sampled(node, sampling.exp)
 
 
-@operator("LOG", inputs=_INPUT, types=(*_FLOATS, np.int8, np.int16))
+@operator("LOG", inputs=_INPUT, types=(*NARROW_FLOATS, np.int8, np.int16))
 def prepare_log(node: Node) -> Plan:
     if _is_float(node):
         return mapped(node, arithmetic.call, name="log")
@@ -120,14 +125,14 @@ def prepare_log(node: Node) -> Plan:
     return _sampled(node, partial(sampling.log_or, otherwise=lowest))
 
 
-@operator("SQRT", inputs=_INPUT, types=(*_FLOATS, np.int8, np.int16))
+@operator("SQRT", inputs=_INPUT, types=(*NARROW_FLOATS, np.int8, np.int16))
 def prepare_sqrt(node: Node) -> Plan:
     if _is_float(node):
         return mapped(node, arithmetic.call, name="sqrt")
     return _root(node, partial(quantized_activations.sqrt, **_storage(node)))
 
 
-@operator("RSQRT", inputs=_INPUT, types=(*_FLOATS, np.int8, np.int16))
+@operator("RSQRT", inputs=_INPUT, types=(*NARROW_FLOATS, np.int8, np.int16))
 def prepare_rsqrt(node: Node) -> Plan:
     if _is_float(node):
         return mapped(node, arithmetic.rsqrt)
@@ -139,29 +144,30 @@ def prepare_rsqrt(node: Node) -> Plan:
     return _root(node, partial(sampling.interpolate_int16, table=table))
 
 
-@operator("ABS", inputs=_INPUT, types=(*_FLOATS, *SIGNED))
+@operator("ABS", inputs=_INPUT, types=(*NARROW_FLOATS, *SIGNED))
 def prepare_abs(node: Node) -> Plan:
     if is_quantized(node.input("input")):
         return mapped(node, quantized_activations.absolute, **_storage(node))
     return mapped(node, arithmetic.call, name="abs")
 
 
-@operator("NEG", inputs=_INPUT, types=(*_FLOATS, np.int32, np.int64))
+@operator("NEG", inputs=_INPUT, types=(*NARROW_FLOATS, *SIGNED))
 def prepare_neg(node: Node) -> Plan:
+    """A quantised operand is negated as it is stored."""
     return mapped(node, arithmetic.apply, operation=python_operator.neg)
 
 
-@operator("SQUARE", inputs=_INPUT, types=_FLOATS)
+@operator("SQUARE", inputs=_INPUT, types=NARROW_FLOATS)
 def prepare_square(node: Node) -> Plan:
     return mapped(node, arithmetic.square)
 
 
-@operator("SIGN", inputs=_INPUT, types=(*_FLOATS, np.float64, np.int32))
+@operator("SIGN", inputs=_INPUT, types=(*NARROW_FLOATS, np.float64, np.int32))
 def prepare_sign(node: Node) -> Plan:
     return mapped(node, arithmetic.sign)
 
 
-@operator(*_NUMPY_NAMES, inputs=_INPUT, types=_FLOATS)
+@operator(*_NUMPY_NAMES, inputs=_INPUT, types=NARROW_FLOATS)
 def prepare_float_function(node: Node) -> Plan:
     return mapped(node, arithmetic.call, name=_NUMPY_NAMES[node.kind])
 

@@ -126,6 +126,10 @@ def test_powers_of_infinity(exponent):
     gives(np.float32([np.inf, np.inf]), "POW", fed([np.inf, -np.inf], np.float32), exponent)
 
 
+def test_a_float_quotient_just_below_a_whole_number():
+    conforms("FLOOR_DIV", fed([2.1, 1.0], np.float32), fed([0.7, 0.1], np.float32))
+
+
 def test_integer_powers():
     conforms("POW", fed([[-3], [0], [7]], np.int32), fed([0, 1, 2, 9], np.int32))
     fails_to_run("negative power", "POW", fed([2], np.int32), fed([-1], np.int32))

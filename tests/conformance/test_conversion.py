@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from interp.ir import Quantization, Tensor
-from tests.conformance.harness import random_array, random_quantization
+from interp.ops.builder import Builder
+from tests.conformance.harness import assert_conforms, random_array, random_quantization
 from tests.conformance.single import (
     cases,
     conforms,
@@ -31,6 +32,7 @@ def test_quantize(dtype, rng):
     output = random_quantization(rng, np.dtype(dtype))
     halves = (rng.integers(-300, 300, random_shape(rng)) / 2 * output.scale).astype(np.float32)
     conforms("QUANTIZE", fed(halves), dtype=dtype, quantization=output)
+    conforms("QUANTIZE", fed(halves, np.float16), dtype=dtype, quantization=output)
 
 
 def test_quantize_saturates_and_stores_nan_as_zero():
@@ -88,6 +90,10 @@ def test_dequantize_packed_weights(bits):
     conforms("DEQUANTIZE", weights)
 
 
+def test_dequantize_with_a_scale_of_zero():
+    conforms("DEQUANTIZE", fed([0, 3], np.int8, Quantization.of(0.0)))
+
+
 def test_dequantize_blocks():
     values, scales = np.arange(-8, 8, dtype=np.int8).reshape(2, 8), np.float32([[1, 2], [4, 8]])
     blocks = Quantization(scales, np.zeros((2, 2), np.int64), axis=1, block_size=4)
@@ -103,9 +109,17 @@ def test_cast(source, target):
 
 @dtypes("int8 uint8 int32 uint32 int64")
 def test_a_cast_of_floats_saturates(dtype):
-    limits = np.iinfo(dtype)
-    expected = np.array([limits.max, limits.min, 0], dtype)
-    gives(expected, "CAST", fed([1e30, -np.inf, np.nan], np.float32))
+    conforms("CAST", fed([1e30, -np.inf, np.nan, 2**31, -3], np.float32), dtype=dtype)
+
+
+@pytest.mark.parametrize("kind", ["QUANTIZE", "CAST"])
+@dtypes("int8 uint8")
+def test_a_round_trip_through_4_bits(kind, dtype):
+    builder, quantization = Builder(), Quantization.of(0.5, 1) if kind == "QUANTIZE" else None
+    packed = builder.op(kind, builder.input("x", (40,)), dtype=dtype, quantization=quantization)
+    packed.bits = 4
+    y = builder.op("DEQUANTIZE" if quantization else "CAST", packed, dtype=np.float32)
+    assert_conforms(builder.module(y), [np.linspace(-20, 20, 40, dtype=np.float32)])
 
 
 @cases({"REAL IMAG COMPLEX_ABS": "complex64 complex128"})

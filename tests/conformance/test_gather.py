@@ -61,6 +61,11 @@ def test_hybrid_embedding_lookup(dtype, bits, scales):
     conforms("EMBEDDING_LOOKUP", fed([2, 0, 2, 1], np.int32), table, dtype=dtype)
 
 
+def test_hybrid_embedding_lookup_of_int8_labelled_as_uint8():
+    table = Tensor.constant("table", np.uint8([[1, 200], [3, 4]]), Quantization.of(0.5))
+    conforms("EMBEDDING_LOOKUP", fed([1, 0], np.int32), table, dtype=np.float32)
+
+
 def test_blockwise_embedding_lookup():
     values = np.random.default_rng(0).integers(-8, 8, (2, 64), np.int8)
     blocks = Quantization(np.float32([[1, 2], [0.5, 4]]), np.zeros((2, 2), np.int64), 1, 32)

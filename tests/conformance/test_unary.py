@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from interp.ir import Quantization
-from tests.conformance.harness import random_array, random_quantization
+from interp.ir.dtypes import dtype_named
+from interp.ops.builder import Builder
+from tests.conformance.harness import assert_conforms, random_array, random_quantization
 from tests.conformance.single import (
     broadcast_shapes,
     cases,
@@ -43,10 +45,10 @@ def many_values(rng, dtype):
     {
         f"{ACTIVATIONS} EXP LOG SQRT RSQRT ABS NEG SQUARE SIGN CEIL FLOOR ROUND SIN COS": "float32",
         "ABS NEG SIGN": "int32",
-        "ABS": "int16",
-        "NEG": "int64",
+        "ABS NEG": "int16",
+        "NEG": "int8 int64",
         "SIGN": "float64",
-        "SIN COS FLOOR ROUND": "float16",
+        "SIN COS FLOOR ROUND NEG LOGISTIC TANH": "float16",
     }
 )
 @seeded
@@ -58,7 +60,7 @@ def test_plain_numbers(kind, dtype, rng):
 @cases(
     {
         f"{RELUS} GELU HARD_SWISH": "int8 uint8",
-        "ELU EXP LOG ABS": "int8",
+        "ELU EXP LOG ABS NEG": "int8",
         "RELU RELU6 LEAKY_RELU GELU EXP LOG ABS": "int16",
     }
 )
@@ -113,6 +115,15 @@ def test_gelu_is_accurate_in_its_tail(centre):
 @pytest.mark.parametrize("kind", [*ACTIVATIONS.split(), "SIGN"])
 def test_nan_propagates(kind):
     gives(np.float32([np.nan]), kind, fed([np.nan], np.float32))
+
+
+@pytest.mark.parametrize("kind", ["LOGISTIC", "TANH", "NEG", "FLOOR", "ROUND"])
+def test_bfloat16(kind):
+    """LiteRT's Python interface has no bfloat16, so the model casts to it and back."""
+    builder = Builder()
+    narrow = builder.op("CAST", builder.input("x", (33,)), dtype=dtype_named("bfloat16"))
+    module = builder.module(builder.op("CAST", builder.op(kind, narrow), dtype=np.float32))
+    assert_conforms(module, [np.linspace(-4, 4.5, 33, dtype=np.float32)])
 
 
 def test_round_takes_halves_to_even():
