@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from interp.errors import ModelError
-from interp.formats import flatbuffer, flexbuffer, options
+from interp.formats import flatbuffer, flex, flexbuffer, options
 from interp.formats.archive import ends_with_zip, read_zip
 from interp.formats.dialect import Dialect
 from interp.formats.dtypes import decode_type
@@ -137,8 +137,11 @@ class _Reader:
         own_kind = operation.kind.removeprefix(CUSTOM_PREFIX + options.OWN_PREFIX)
         if own_kind != operation.kind:
             operation.kind, operation.options = own_kind, options.decode_own(data, self._graphs)
-        else:
-            operation.custom_data, operation.options = data, flexbuffer.decode_map(data) or {}
+            return
+        operation.custom_data, decoded = data, flexbuffer.decode_map(data)
+        if decoded is None and data and operation.kind.startswith(flex.FLEX_PREFIX):
+            decoded = flex.decode_attributes(data)
+        operation.options = decoded or {}
 
     def _signature(self, record: Record) -> Signature:
         graph = pick(self._graphs, record["subgraph_index"], "subgraph")
