@@ -1,9 +1,17 @@
 """A bit-exact TFLite and Circle runtime that generates its own machine code."""
 
 from interp.api import Model, Runner, load
-from interp.errors import Error, ExecutionError, InputError, ModelError, UnsupportedError
+from interp.errors import (
+    Error,
+    ExecutionError,
+    InputError,
+    ModelError,
+    OutputNotReadyError,
+    UnsupportedError,
+)
 from interp.ir import Quantization
 from interp.ops.builder import Builder
+from interp.ops.custom import custom_operator
 from interp.runtime.session import Session
 
 __all__ = [
@@ -13,9 +21,11 @@ __all__ = [
     "InputError",
     "Model",
     "ModelError",
+    "OutputNotReadyError",
     "Quantization",
     "Runner",
     "Session",
     "UnsupportedError",
+    "custom_operator",
     "load",
 ]

@@ -19,3 +19,7 @@ class InputError(Error, ValueError):
 
 class ExecutionError(Error, RuntimeError):
     """A run cannot start or finish."""
+
+
+class OutputNotReadyError(ExecutionError):
+    """A streaming model has taken the input, and needs more before it gives an output."""

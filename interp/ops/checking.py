@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from interp.errors import Error, ModelError, UnsupportedError
 from interp.ir import Graph, Module, Operation, Tensor
+from interp.ops.custom import load_installed
 from interp.ops.planning import Bindings, plan_operation
 from interp.ops.registry import operator_of, operators
 
@@ -18,6 +19,7 @@ _PROBE_GROWTH = 256
 def check_module(module: Module) -> None:
     """Refuse what cannot run, naming every unsupported operator at once."""
     kinds = Counter(operation.kind for graph in module.graphs for operation in graph.operations)
+    load_installed(kinds)
     missing = [
         f"{ascii(kind)[1:-1]} ({n}x)" for kind, n in kinds.items() if kind not in operators()
     ]
