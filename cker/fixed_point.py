@@ -56,10 +56,15 @@ def rescale(x: Operand, multiplier: Multiplier) -> Operand:
     return rounding_shift(high_multiply(x << left, mantissa), right)
 
 
+def wide_multiplier(multiplier: Multiplier) -> tuple[Array, Array]:
+    """The top 16 bits of the mantissa, and the right shift that goes with them."""
+    mantissa = np.minimum((np.asarray(multiplier.mantissa, np.int64) + (1 << 15)) >> 16, 32767)
+    return mantissa, 15 - np.asarray(multiplier.exponent, np.int64)
+
+
 def rescale_wide(x: Array, multiplier: Multiplier) -> Array:
     """Scale int64 values by the top 16 bits of the mantissa, rounding once, with ties up."""
-    mantissa = np.minimum((np.asarray(multiplier.mantissa, np.int64) + (1 << 15)) >> 16, 32767)
-    bits = 15 - np.asarray(multiplier.exponent, np.int64)
+    mantissa, bits = wide_multiplier(multiplier)
     result: Array = (x * mantissa + (1 << (bits - 1))) >> bits
     return result
 
