@@ -55,16 +55,15 @@ def sections(bindings: Bindings) -> dict[str, dict]:
     }
 
 
-def differences(own: dict[str, dict], base: dict[str, dict]) -> dict[str, dict]:
+def differences(own: dict, base: dict) -> dict:
     """Entries of `own` that `base` lacks or has otherwise, and None for those that `own` lacks."""
-    return {
-        section: {
-            key: entries.get(key)
-            for key in {**base[section], **entries}
-            if entries.get(key) != base[section].get(key) and key not in RENAMED_BY_CIRCLE
-        }
-        for section, entries in own.items()
-    }
+    changes = {}
+    for key in base | own:
+        ours, theirs = own.get(key), base.get(key)
+        if ours != theirs and key not in RENAMED_BY_CIRCLE:
+            nested = isinstance(ours, dict) and isinstance(theirs, dict)
+            changes[key] = differences(ours, theirs) if nested else ours
+    return changes
 
 
 def literal(value: object, indent: str = "") -> str:

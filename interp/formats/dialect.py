@@ -23,21 +23,17 @@ class Field(NamedTuple):
 
 
 class Dialect:
-    def __init__(self, name: str, identifier: bytes, *layers: dict[str, Any]) -> None:
-        def merged(section: str) -> dict[Any, Any]:
-            entries = {key: value for layer in layers for key, value in layer[section].items()}
-            return {key: value for key, value in entries.items() if value is not None}
-
+    def __init__(self, name: str, identifier: bytes, schema: dict[str, Any]) -> None:
         self.name = name
         self.identifier = identifier
-        self.operators: dict[int, str] = merged("operators")
+        self.operators: dict[int, str] = schema["operators"]
         self.operator_codes = inverted(self.operators)
-        self.option_tables: dict[str, str] = merged("option_tables")
-        self.enums: dict[str, dict[int, str]] = merged("enums")
-        self.unions: dict[str, dict[int, str]] = merged("unions")
+        self.option_tables: dict[str, str] = schema["option_tables"]
+        self.enums: dict[str, dict[int, str]] = schema["enums"]
+        self.unions: dict[str, dict[int, str]] = schema["unions"]
         self.tables = {
             table: tuple(Field(*field) for field in fields)
-            for table, fields in merged("tables").items()
+            for table, fields in schema["tables"].items()
         }
 
 
@@ -52,4 +48,13 @@ def tflite() -> Dialect:
 
 @functools.cache
 def circle() -> Dialect:
-    return Dialect("Circle", b"CIR0", tables.TFLITE, tables.CIRCLE)
+    return Dialect("Circle", b"CIR0", _changed(tables.TFLITE, tables.CIRCLE))
+
+
+def _changed(base: dict[Any, Any], changes: dict[Any, Any]) -> dict[Any, Any]:
+    """Nested dictionaries are changed entry by entry, and None removes an entry."""
+    return {
+        key: _changed(base.get(key, {}), changes.get(key, {})) if isinstance(value, dict) else value
+        for key, value in (base | changes).items()
+        if value is not None
+    }
