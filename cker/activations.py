@@ -23,6 +23,10 @@ def logistic(x: Operand, *, xp: Namespace = np) -> Operand:
     return 1 / (1 + xp.exp(-x))
 
 
+def swish(x: Operand, *, beta: float, xp: Namespace = np) -> Operand:
+    return x * logistic(x if beta == 1 else beta * x, xp=xp)
+
+
 def elu(x: Operand, *, xp: Namespace = np) -> Operand:
     return xp.where(x < 0, xp.expm1(x), x)
 
