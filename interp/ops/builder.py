@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from interp.errors import ModelError
 from interp.ir import Graph, Module, Operation, Quantization, Tensor
 from interp.ops.checking import ShapeInference
-from interp.ops.node import NeedsData
-from interp.ops.plan import Plan
-from interp.ops.planning import bind_inputs
 from interp.ops.registry import operator_of
 
 Input = Tensor | npt.ArrayLike | None
@@ -128,14 +123,9 @@ class Builder:
         return Module(graphs)
 
     def _adopt_planned_dtypes(self, operation: Operation) -> None:
-        # A fault found here is found again, and reported or deferred, when the operation is added.
-        with contextlib.suppress(NeedsData, ModelError):
-            bound = bind_inputs(operation, self._inference.bindings_for(operation))
-            plan = operator_of(operation).prepare(bound)
-            planned = plan.outputs if isinstance(plan, Plan) else ()
-            for tensor, (_, dtype) in zip(operation.outputs, planned):
-                if dtype != tensor.dtype:
-                    tensor.dtype, tensor.quantization = dtype, None
+        for tensor, dtype in zip(operation.outputs, self._inference.planned_dtypes(operation)):
+            if dtype != tensor.dtype:
+                tensor.dtype, tensor.quantization = dtype, None
 
     def _name(self, stem: str) -> str:
         self._tensor_count += 1

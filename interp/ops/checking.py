@@ -6,10 +6,14 @@ import contextlib
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
+
 from interp.errors import Error, ModelError, UnsupportedError
-from interp.ir import Graph, Module, Operation, Tensor
+from interp.ir import DType, Graph, Module, Operation, Tensor
 from interp.ops.custom import load_installed
-from interp.ops.planning import Bindings, plan_operation
+from interp.ops.node import NeedsData
+from interp.ops.plan import Plan
+from interp.ops.planning import Bindings, bind_inputs, plan_operation
 from interp.ops.registry import operator_of, operators
 
 # What a dynamic axis grows by in the probe: more than any stride or block could hide.
@@ -64,6 +68,10 @@ class ShapeInference:
             self._grown[tensor] = replace(tensor, shape=shape)
 
     def add(self, operation: Operation) -> None:
+        # Old files leave some quantised outputs at the schema's default type, and LiteRT runs them.
+        if any(tensor.quantization and tensor.dtype == np.float32 for tensor in operation.outputs):
+            for tensor, dtype in zip(operation.outputs, self.planned_dtypes(operation)):
+                tensor.dtype = dtype
         if self._unknown.isdisjoint(operation.operands) and self._plan(operation):
             if not self._grown.keys().isdisjoint(operation.operands):
                 self._probe(operation)
@@ -78,6 +86,16 @@ class ShapeInference:
     def bindings_for(self, operation: Operation) -> Bindings:
         """What is known of the operands at the placeholder sizes."""
         return {tensor: self._placeholder.get(tensor, tensor) for tensor in operation.operands}
+
+    def planned_dtypes(self, operation: Operation) -> list[DType]:
+        """The outputs' dtypes. A fault gives none: adding the operation finds it again."""
+        with contextlib.suppress(NeedsData, ModelError):
+            plan = operator_of(operation).prepare(
+                bind_inputs(operation, self.bindings_for(operation))
+            )
+            if isinstance(plan, Plan):
+                return [dtype for _, dtype in plan.outputs]
+        return []
 
     def _plan(self, operation: Operation) -> bool:
         try:

@@ -6,6 +6,7 @@ from interp.ops.builder import Builder
 from tests.conformance.harness import assert_conforms, random_array, random_quantization
 from tests.conformance.single import (
     broadcast_shapes,
+    build,
     cases,
     conforms,
     dtypes,
@@ -145,6 +146,12 @@ def test_nan_propagates(kind):
 def test_a_small_quantized_quotient():
     x, y = fed([0, 1, -1], np.int8, UNIT), fed([127], np.int8, Quantization.of(1.0, -128))
     gives(np.int8([0, 0, 0]), "DIV", x, y)
+
+
+def test_a_quantized_output_left_at_the_default_type():
+    module, feed = build("ADD", *[fed([1, 2], np.uint8, UNIT)] * 2)
+    module.main.outputs[0].dtype = np.dtype(np.float32)
+    assert_conforms(module, feed)
 
 
 def test_an_empty_operand():
