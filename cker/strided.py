@@ -50,6 +50,8 @@ class View(NamedTuple):
 
     def of(self, array: Array) -> Array:
         """These elements of a C-contiguous array, without a copy."""
+        if array.dtype.kind == "f" and array.itemsize == 1:  # numpy cannot stride an 8-bit float
+            return self.of(array.view(np.uint8)).view(array.dtype)
         strides = [stride * array.itemsize for stride in self.strides]
         return np.lib.stride_tricks.as_strided(
             array.reshape(-1)[self.offset :], self.shape, strides

@@ -45,7 +45,9 @@ def window(shape: Shape, ranges: Sequence[range]) -> View:
     """These indices along the leading axes of a dense array."""
     view = View.dense(shape)
     for axis, indices in enumerate(ranges):
-        view = view.take(axis, indices)
+        # A step that is never taken may be large enough to overflow a stride.
+        start, count = indices.start, len(indices)
+        view = view.take(axis, indices if count > 1 else range(start, start + count))
     return view
 
 

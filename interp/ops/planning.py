@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -21,6 +22,8 @@ Bindings = dict[Tensor, Tensor]
 
 # A fold that makes more bytes than this out of few, as FILL and TILE do, is left to the run.
 _LARGEST_EXPANSION = 1 << 20
+# No memory holds more, and below this no stride overflows, even that of an empty tensor.
+_MOST_ELEMENTS = 1 << 48
 
 
 class Step(NamedTuple):
@@ -79,7 +82,7 @@ def typed_outputs(operation: Operation, plan: Plan) -> list[Tensor]:
             raise ModelError(
                 f"{place}: expected {dtype_name(dtype)}, found {dtype_name(tensor.dtype)}"
             )
-        if min(shape, default=0) < 0:
+        if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > _MOST_ELEMENTS:
             raise ModelError(f"{place} would have the shape {shape}")
         if tensor.is_variable and shape != tensor.shape:
             found_type = describe_type(dtype, tensor.shape)

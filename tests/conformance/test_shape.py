@@ -119,6 +119,7 @@ def test_refusals():
     refused("a size of 1", "SQUEEZE", X, squeeze_dims=(1,))
     refused("out of range", "EXPAND_DIMS", X, 5)
     refused("a last axis of 2", "BITCAST", X, dtype=np.int64)
+    refused("would have the shape", "FILL", np.int64([2**62, 0, 2**62]), zeros())
     refused("no negative size", "FILL", [2, -1], zeros())
     refused("do not broadcast", "BROADCAST_ARGS", [2], [3])
     refused("do not lead", "RANGE", 0, 5, 0)

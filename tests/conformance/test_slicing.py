@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import basic_indices
 
+from interp.ir.dtypes import dtype_named
 from tests.conformance.single import (
     broadcast_shapes,
     conforms,
@@ -55,6 +56,15 @@ def test_strided_slice(dtype, rng):
     )
     masks = {name: int(rng.integers(16) | rng.integers(16)) for name in ("begin_mask", "end_mask")}
     conforms("STRIDED_SLICE", random_operand(rng, shape, dtype), begin, end, strides, **masks)
+
+
+def test_a_stride_beyond_any_size():
+    gives(X.value[1:2], "STRIDED_SLICE", X, *np.int64([[1], [3], [2**62]]))
+
+
+def test_8_bit_floats_can_be_moved():
+    x = np.arange(6).reshape(2, 3).astype(dtype_named("float8_e5m2"))
+    gives(x.T, "TRANSPOSE", fed(x), [1, 0])
 
 
 def test_strided_slice_with_an_offset_for_its_end():
