@@ -1,0 +1,1 @@
+"""A small language for writing kernels: numpy-like values, pointers and loops over LLVM IR."""

@@ -1,0 +1,114 @@
+"""Typed pointers. No load or store touches a byte beyond the elements that it is asked for."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import numpy.typing as npt
+
+from interp.codegen.emit.types import (
+    BOOL,
+    INT32,
+    INT64,
+    POINTER,
+    UINT8,
+    llvm_constant,
+    llvm_type,
+    llvm_vector,
+    overload_suffix,
+)
+from interp.codegen.emit.value import Index, Value, concatenate
+from interp.ir import DType
+
+if TYPE_CHECKING:
+    from interp.codegen.emit.function import Function
+
+
+class Pointer:
+    """Adding to it counts in elements. Constant steps add up here, and cost no instruction."""
+
+    __slots__ = ("_base", "_offset", "dtype", "function")
+
+    def __init__(self, function: Function, base: Any, dtype: DType, offset: int = 0) -> None:
+        self.function = function
+        self.dtype = dtype
+        self._base = base
+        self._offset = offset
+
+    def __add__(self, elements: Index) -> Pointer:
+        if isinstance(elements, Value):
+            base = self._step(elements.astype(INT64).llvm, self._stored_dtype)
+            return Pointer(self.function, base, self.dtype, self._offset)
+        offset = self._offset + int(elements) * self.dtype.itemsize
+        return Pointer(self.function, self._base, self.dtype, offset)
+
+    @property
+    def llvm(self) -> Any:
+        return self._step(llvm_constant(self._offset, INT64), UINT8) if self._offset else self._base
+
+    def like(self, llvm: Any) -> Pointer:
+        return Pointer(self.function, llvm, self.dtype)
+
+    def view(self, dtype: npt.DTypeLike) -> Pointer:
+        return Pointer(self.function, self._base, np.dtype(dtype), self._offset)
+
+    def otherwise(self, condition: Value, other: Pointer) -> Pointer:
+        """This pointer where `condition` holds, else `other`."""
+        return self.like(self.function.builder.select(condition.llvm, self.llvm, other.llvm))
+
+    def load(self, count: int = 1, lanes: int | None = None) -> Value:
+        """Load `count` elements. Any further `lanes` are zero."""
+        lanes, dtype = lanes or count, self._stored_dtype
+        zeros = self.function.constant(0, dtype, lanes)
+        if self._needs_mask(count, lanes):
+            name = f"llvm.masked.load.{overload_suffix(dtype, lanes)}.p0"
+            value = self.function.call(name, [self, *self._mask(count, lanes), zeros], dtype, lanes)
+        else:
+            loaded = self.function.builder.load(self.llvm, align=1, typ=llvm_type(dtype, count))
+            value = zeros.like(loaded, lanes=count)
+            if lanes > count:
+                value = concatenate([value, self.function.constant(0, dtype, lanes - count)])
+        return value.astype(self.dtype)
+
+    def store(self, value: Value, count: int | None = None) -> None:
+        """Store the first `count` lanes, by default all."""
+        assert value.dtype == self.dtype, (value.dtype, self.dtype)
+        count, value = count or value.lanes, value.astype(self._stored_dtype)
+        if self._needs_mask(count, value.lanes):
+            name = f"llvm.masked.store.{overload_suffix(value.dtype, value.lanes)}.p0"
+            self.function.call(name, [value, self, *self._mask(count, value.lanes)])
+        else:
+            self.function.builder.store(value[:count].llvm, self.llvm, align=1)
+
+    def gather(self, offsets: list[Index]) -> Value:
+        """Load one element from each of these offsets."""
+        builder = self.function.builder
+        elements = [(self + offset).load() for offset in offsets]
+        vector = elements[0].splat(len(elements))
+        for lane, element in enumerate(elements[1:], 1):
+            position = llvm_constant(lane, INT32)
+            vector = vector.like(builder.insert_element(vector.llvm, element.llvm, position))
+        return vector
+
+    def follow(self, dtype: npt.DTypeLike) -> Pointer:
+        """The pointer that is stored here."""
+        loaded = self.function.builder.load(self.llvm, typ=POINTER)
+        return Pointer(self.function, loaded, np.dtype(dtype))
+
+    @property
+    def _stored_dtype(self) -> DType:
+        return UINT8 if self.dtype == BOOL else self.dtype
+
+    def _step(self, count: Any, dtype: DType) -> Any:
+        return self.function.builder.gep(self._base, [count], source_etype=llvm_type(dtype))
+
+    def _needs_mask(self, count: int, lanes: int) -> bool:
+        """Without cheap masks, LLVM makes an odd length out of a few shorter accesses."""
+        has_masks = "avx512bw" in self.function.target.features
+        return has_masks and count.bit_count() > 1 and lanes.bit_count() == 1
+
+    def _mask(self, count: int, lanes: int) -> list[Value]:
+        """A masked access's operands: its alignment, and the lanes that take part."""
+        taken = llvm_vector(tuple(lane < count for lane in range(lanes)), BOOL)
+        return [self.function.constant(1, INT32), Value(self.function, taken, BOOL, lanes)]

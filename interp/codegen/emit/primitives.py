@@ -1,0 +1,136 @@
+"""The few operations that need a CPU's own instructions to be fast. Each has a plain-IR form."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from interp.codegen.emit import xp
+from interp.codegen.emit.pointer import Pointer
+from interp.codegen.emit.types import INT8, INT16, INT32, INT64, UINT8
+from interp.codegen.emit.value import Value, concatenate, split, where
+from interp.ir import DType
+
+Combine = Callable[[Value, Value], Value]
+
+
+def dot_quads(total: Value, unsigned: Value, signed: Value) -> Value:
+    """Add to each int32 lane the products of the four bytes in that lane of each operand."""
+    if total.function.target.features & {"avx512vnni", "avxvnni"}:
+        return _vnni("vpdpbusd", total, unsigned, signed)
+    return total + _summed_products(unsigned.view(UINT8), signed.view(INT8), 4)
+
+
+def dot_pairs(total: Value, a: Value, b: Value) -> Value:
+    """Add to each int32 lane the products of the two int16 values in that lane of each operand."""
+    features = total.function.target.features
+    if features & {"avx512vnni", "avxvnni"}:
+        return _vnni("vpdpwssd", total, a, b)
+    a, b = a.view(INT16), b.view(INT16)
+    if "avx2" in features:
+        name = "avx512.pmaddw.d.512" if total.lanes == 16 else "avx2.pmadd.wd"
+        return total + total.function.call(f"llvm.x86.{name}", [a, b], INT32, total.lanes)
+    return total + _summed_products(a, b, 2)
+
+
+def high_products(x: Value, factors: Value, next_factors: Value) -> Value:
+    """The top 32 bits of each int32 product. `next_factors` is `factors` moved down one lane."""
+    if "avx2" not in x.function.target.features:
+        return ((x.astype(INT64) * factors.astype(INT64)) >> 32).astype(INT32)
+    # x86 multiplies only the even lanes to 64 bits, so the odd ones take a second turn.
+    lanes = range(x.lanes)
+    even = _even_lanes(x) * _even_lanes(factors)
+    odd = _even_lanes(x.shuffle(lane | 1 for lane in lanes)) * _even_lanes(next_factors)
+    picks = [lane + 1 if lane % 2 == 0 else x.lanes + lane for lane in lanes]
+    return even.view(INT32).shuffle(picks, odd.view(INT32))
+
+
+def saturate(parts: Sequence[Value], dtype: DType) -> Value:
+    """Join int32 vectors, and narrow them to an 8-bit type with saturation."""
+    function = parts[0].function
+    lanes = function.target.lanes
+    if "avx2" not in function.target.features or any(part.lanes != lanes for part in parts):
+        limits = np.iinfo(dtype)
+        return xp.clip(concatenate(parts), limits.min, limits.max).astype(dtype)
+    if len(parts) > 4:
+        return concatenate([saturate(parts[i : i + 4], dtype) for i in range(0, len(parts), 4)])
+
+    def pack(name: str, a: Value, b: Value, result: DType) -> Value:
+        name = f"avx512.{name}.512" if lanes == 16 else f"avx2.{name}"
+        return function.call(f"llvm.x86.{name}", [a, b], result, 2 * a.lanes)
+
+    pairs = [parts[start : start + 2] for start in range(0, len(parts), 2)]
+    halves = [pack("packssdw", pair[0], pair[-1], INT16) for pair in pairs]
+    packed = pack("packsswb" if dtype == INT8 else "packuswb", halves[0], halves[-1], dtype)
+    # Packing works within each 16 bytes, which leaves the parts interleaved in fours.
+    order = [4 * block + part for part in range(4) for block in range(lanes // 4)]
+    return packed.view(INT32).shuffle(order).view(dtype)[: lanes * len(parts)]
+
+
+def look_up(table: Pointer, x: Value) -> Value:
+    """The entries of a table of 256 bytes, indexed by the bytes of `x`."""
+    function, x = x.function, x.view(UINT8)
+    features, width = function.target.features, function.target.vector_bytes
+    if "avx2" not in features or x.lanes < 4:
+        return table.gather([x[lane : lane + 1] for lane in range(x.lanes)])
+    if x.lanes != width:
+        parts = [look_up(table, part.splat(width))[: part.lanes] for part in split(x, width)]
+        return concatenate(parts)
+    if "avx512vbmi" in features:
+        quarters = [(table + start).load(64) for start in range(0, 256, 64)]
+        name = "llvm.x86.avx512.vpermi2var.qi.512"
+        low, high = (
+            function.call(name, [first, x, second], table.dtype, 64)
+            for first, second in (quarters[:2], quarters[2:])
+        )
+        return where(x.view(INT8) < 0, high, low)
+    name = "llvm.x86.avx512.pshuf.b.512" if width == 64 else "llvm.x86.avx2.pshuf.b"
+    # A byte shuffle reads a row of 16 entries, or gives 0 where the index's top bit is set.
+    # Saturation sets that bit for every index outside the row.
+    found = []
+    for start in range(0, 256, 16):
+        index = (x ^ start).intrinsic("uadd.sat", x.constant(0x70))
+        row = (table + start).load(16).splat(width)
+        found.append(function.call(name, [row, index], table.dtype, width))
+    return functools.reduce(operator.or_, found)
+
+
+def interleave(rows: Sequence[Value]) -> Value:
+    """The first element of each row, then the second of each, and so on, for 1, 2 or 4 rows."""
+    if len(rows) == 1:
+        return rows[0]
+    count, dtype = rows[0].lanes, rows[0].dtype
+    order = [lane + side * count for lane in range(count) for side in (0, 1)]
+    pairs = [a.shuffle(order, b) for a, b in zip(rows[::2], rows[1::2])]
+    return interleave([pair.view(f"u{2 * dtype.itemsize}") for pair in pairs]).view(dtype)
+
+
+def combine_neighbours(a: Value, b: Value, combine: Combine = operator.add) -> Value:
+    """Combine each even lane with the next, through `a` and then through `b`."""
+    even, odd = (a.shuffle(range(first, 2 * a.lanes, 2), b) for first in (0, 1))
+    return combine(even, odd)
+
+
+def combine_lanes(x: Value, combine: Combine = operator.add) -> Value:
+    """Reduce a power of two of lanes to a scalar, always in the same order."""
+    while x.lanes > 1:
+        x = combine(*split(x, x.lanes // 2))
+    return x
+
+
+def _vnni(instruction: str, total: Value, a: Value, b: Value) -> Value:
+    name = f"llvm.x86.avx512.{instruction}.{32 * total.lanes}"
+    return total.function.call(name, [total, a, b], INT32, total.lanes)
+
+
+def _summed_products(a: Value, b: Value, group: int) -> Value:
+    products = a.astype(INT32) * b.astype(INT32)
+    return functools.reduce(operator.add, (products[first::group] for first in range(group)))
+
+
+def _even_lanes(x: Value) -> Value:
+    """Sign-extended to int64, in the form that LLVM folds into the multiplication."""
+    return (x.view(INT64) << 32) >> 32

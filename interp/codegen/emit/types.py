@@ -1,0 +1,71 @@
+"""LLVM's types and constants for numpy's dtypes."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+
+from interp.ir import DType
+
+BOOL = np.dtype(np.bool_)
+INT8 = np.dtype(np.int8)
+UINT8 = np.dtype(np.uint8)
+INT16 = np.dtype(np.int16)
+INT32 = np.dtype(np.int32)
+INT64 = np.dtype(np.int64)
+FLOAT16 = np.dtype(np.float16)
+FLOAT32 = np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
+
+POINTER = ir.PointerType()
+_FLOAT_TYPES = {FLOAT16: ir.HalfType(), FLOAT32: ir.FloatType(), FLOAT64: ir.DoubleType()}
+
+
+class NotNative(Exception):
+    """There is no generated code for this case, so it is left to `cker`."""
+
+
+def unsigned_like(dtype: DType) -> DType:
+    """The type that stands in for `dtype` where its elements are only moved."""
+    if dtype.hasobject or dtype.itemsize not in (1, 2, 4, 8):
+        raise NotNative(dtype)
+    return np.dtype(f"u{dtype.itemsize}")
+
+
+@functools.cache
+def llvm_type(dtype: DType, lanes: int = 1) -> Any:
+    if lanes > 1:
+        return ir.VectorType(llvm_type(dtype), lanes)
+    if dtype.kind in "biu":
+        return ir.IntType(1 if dtype == BOOL else 8 * dtype.itemsize)
+    if dtype not in _FLOAT_TYPES:
+        raise NotNative(dtype)
+    return _FLOAT_TYPES[dtype]
+
+
+def overload_suffix(dtype: DType, lanes: int) -> str:
+    """How an intrinsic's name spells this type, such as `v16f32`."""
+    element = "i1" if dtype == BOOL else f"{'f' if dtype.kind == 'f' else 'i'}{8 * dtype.itemsize}"
+    return element if lanes == 1 else f"v{lanes}{element}"
+
+
+def llvm_constant(value: Any, dtype: DType, lanes: int = 1) -> Any:
+    """`value` in every lane. An integer wraps to the type, as a cast would."""
+    return _splat(np.asarray(value).astype(dtype).tobytes(), dtype, lanes)
+
+
+@functools.lru_cache(4096)
+def _splat(bits: bytes, dtype: DType, lanes: int) -> Any:
+    # Keyed by bits, since 0.0 equals -0.0.
+    scalar = ir.Constant(llvm_type(dtype), np.frombuffer(bits, dtype)[0].item())
+    if lanes == 1:
+        return scalar
+    return ir.FormattedConstant(llvm_type(dtype, lanes), f"splat ({scalar})")
+
+
+@functools.lru_cache(4096)
+def llvm_vector(values: tuple[int, ...], dtype: DType) -> Any:
+    return ir.Constant(llvm_type(dtype, len(values)), list(values))

@@ -1,0 +1,222 @@
+"""Values in registers that behave as numpy arrays do, so that `cker`'s formulas can emit code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+from llvmlite import ir
+
+from interp.codegen.emit.types import (
+    BOOL,
+    FLOAT16,
+    INT32,
+    NotNative,
+    llvm_constant,
+    llvm_type,
+    llvm_vector,
+    overload_suffix,
+)
+from interp.ir import DType
+
+if TYPE_CHECKING:
+    from interp.codegen.emit.function import Function
+
+Number: TypeAlias = "Value | int | float | np.generic"
+Index: TypeAlias = "Value | int"
+Operator: TypeAlias = "Callable[[Value, Number], Value]"
+
+
+def _arithmetic(instructions: dict[str, str], identity: int | None = None) -> tuple[Operator, ...]:
+    """An operator and its reflection, from the instruction for each kind of dtype."""
+
+    def apply(left: Number, right: Number) -> Value:
+        a, b = promote(left, right)
+        name = next((name for kinds, name in instructions.items() if a.dtype.kind in kinds), None)
+        if name is None or a.dtype == FLOAT16:
+            raise NotNative(instructions, a.dtype)
+        return a.like(getattr(a.function.builder, name)(a.llvm, b.llvm))
+
+    def forward(self: Value, other: Number) -> Value:
+        is_idle = type(other) is int and other == identity and self.dtype.kind in "iu"
+        return self if is_idle else apply(self, other)
+
+    return forward, lambda self, other: apply(other, self)
+
+
+def _comparison(symbol: str) -> Operator:
+    def compare(self: Value, other: Number) -> Value:
+        a, b = promote(self, other)
+        builder = a.function.builder
+        if a.dtype.kind == "f":
+            emit = builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered
+        else:
+            emit = builder.icmp_signed if a.dtype.kind == "i" else builder.icmp_unsigned
+        return a.like(emit(symbol, a.llvm, b.llvm), BOOL)
+
+    return compare
+
+
+class Value:
+    """A scalar, or a vector of any number of lanes. LLVM splits a long one over registers."""
+
+    __slots__ = ("dtype", "function", "lanes", "llvm")
+    __array_ufunc__ = None  # makes numpy's scalars defer to the operators here
+
+    def __init__(self, function: Function, llvm: Any, dtype: DType, lanes: int = 1) -> None:
+        self.function = function
+        self.llvm = llvm
+        self.dtype = dtype
+        self.lanes = lanes
+
+    __add__, __radd__ = _arithmetic({"iu": "add", "f": "fadd"}, identity=0)
+    __sub__, __rsub__ = _arithmetic({"iu": "sub", "f": "fsub"}, identity=0)
+    __mul__, __rmul__ = _arithmetic({"iu": "mul", "f": "fmul"}, identity=1)
+    __truediv__, __rtruediv__ = _arithmetic({"f": "fdiv"})
+    __lshift__, __rlshift__ = _arithmetic({"iu": "shl"}, identity=0)
+    __rshift__, __rrshift__ = _arithmetic({"i": "ashr", "u": "lshr"}, identity=0)
+    __and__, __rand__ = _arithmetic({"biu": "and_"})
+    __or__, __ror__ = _arithmetic({"biu": "or_"})
+    __xor__, __rxor__ = _arithmetic({"biu": "xor"}, identity=0)
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
+    __eq__, __ne__ = map(_comparison, ("==", "!="))  # type: ignore[assignment]
+
+    # Both truncate, and neither checks the divisor. They are for indices, not for data.
+    quotient = _arithmetic({"i": "sdiv", "u": "udiv"}, identity=1)[0]
+    remainder = _arithmetic({"i": "srem", "u": "urem"})[0]
+
+    def __neg__(self) -> Value:
+        return self.like(self.function.builder.fneg(self.llvm)) if self.is_float else 0 - self
+
+    def __invert__(self) -> Value:
+        return self ^ self.constant(-1)
+
+    def __abs__(self) -> Value:
+        if self.is_float:
+            return self.intrinsic("fabs")
+        return where(self < 0, -self, self) if self.dtype.kind == "i" else self
+
+    def __bool__(self) -> bool:
+        raise TypeError("a value is known only when the code runs")
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype.kind == "f"
+
+    def like(self, llvm: Any, dtype: DType | None = None, lanes: int | None = None) -> Value:
+        return Value(self.function, llvm, dtype or self.dtype, lanes or self.lanes)
+
+    def constant(self, number: Any) -> Value:
+        """`number` in a value of this type."""
+        return self.like(llvm_constant(number, self.dtype, self.lanes))
+
+    def intrinsic(self, name: str, *others: Value) -> Value:
+        """Call one of LLVM's generic intrinsics, whose operands and result share a type."""
+        name = f"llvm.{name}.{overload_suffix(self.dtype, self.lanes)}"
+        return self.function.call(name, [self, *others], self.dtype, self.lanes)
+
+    def astype(self, dtype: npt.DTypeLike) -> Value:
+        """Convert. A float must fit the integer type that it is given."""
+        old, new = self.dtype, np.dtype(dtype)
+        if new == old:
+            return self
+        if new == BOOL:
+            return self != 0
+        if FLOAT16 in (old, new) and not (
+            {old.itemsize, new.itemsize} == {2, 4}
+            and old.kind == new.kind
+            and "f16c" in self.function.target.features
+        ):
+            raise NotNative(old, new)
+        grows = old == BOOL or new.itemsize > old.itemsize
+        if old.kind == "f" and new.kind == "f":
+            instruction = "fpext" if grows else "fptrunc"
+        elif old.kind == "f":
+            instruction = "fptosi" if new.kind == "i" else "fptoui"
+        elif new.kind == "f":
+            instruction = "sitofp" if old.kind == "i" else "uitofp"
+        else:
+            instruction = ("sext" if old.kind == "i" else "zext") if grows else "trunc"
+        convert = getattr(self.function.builder, instruction)
+        return self.like(convert(self.llvm, llvm_type(new, self.lanes)), new)
+
+    def view(self, dtype: npt.DTypeLike) -> Value:
+        """The same bits as another type, in as many lanes as that takes."""
+        new = np.dtype(dtype)
+        lanes = self.lanes * self.dtype.itemsize // new.itemsize
+        return self.like(self.function.builder.bitcast(self.llvm, llvm_type(new, lanes)), new, lanes)
+
+    def splat(self, lanes: int) -> Value:
+        """Repeat the lanes until there are `lanes` of them."""
+        if lanes == self.lanes:
+            return self
+        return self.shuffle(lane % self.lanes for lane in range(lanes))
+
+    def __getitem__(self, lanes: slice) -> Value:
+        return self.shuffle(range(self.lanes)[lanes])
+
+    def shuffle(self, picks: Iterable[int], other: Value | None = None) -> Value:
+        """Pick lanes from this value, and from an equally long `other` that follows it."""
+        order = tuple(picks)
+        if order == tuple(range(self.lanes)):
+            return self
+        builder = self.function.builder
+        first = self._as_vector()
+        second = first if other is None else other._as_vector()
+        if len(order) == 1:
+            source, lane = divmod(order[0], self.lanes)
+            picked = builder.extract_element((first, second)[source], llvm_constant(lane, INT32))
+        else:
+            picked = builder.shuffle_vector(first, second, llvm_vector(order, INT32))
+        return self.like(picked, lanes=len(order))
+
+    def _as_vector(self) -> Any:
+        if self.lanes > 1:
+            return self.llvm
+        empty = ir.Constant(ir.VectorType(self.llvm.type, 1), ir.Undefined)
+        return self.function.builder.insert_element(empty, self.llvm, llvm_constant(0, INT32))
+
+
+def promote(*numbers: Number) -> list[Value]:
+    """Give values and numbers one dtype, by numpy's rules, and one number of lanes."""
+    values = [number for number in numbers if isinstance(number, Value)]
+    dtype = np.result_type(*(n.dtype if isinstance(n, Value) else n for n in numbers))
+    lanes = max(value.lanes for value in values)
+    return [
+        number.astype(dtype).splat(lanes)
+        if isinstance(number, Value)
+        else values[0].function.constant(number, dtype, lanes)
+        for number in numbers
+    ]
+
+
+def where(condition: Value, if_true: Number, if_false: Number) -> Value:
+    if not isinstance(if_true, Value) and not isinstance(if_false, Value):
+        if_true = condition.function.constant(if_true, np.result_type(if_true, if_false))
+    a, b = promote(if_true, if_false)
+    lanes = max(a.lanes, condition.lanes)
+    operands = (value.splat(lanes).llvm for value in (condition.astype(BOOL), a, b))
+    return a.like(a.function.builder.select(*operands), lanes=lanes)
+
+
+def concatenate(parts: Sequence[Value]) -> Value:
+    if len(parts) == 1:
+        return parts[0]
+    half = (len(parts) + 1) // 2
+    low, high = concatenate(parts[:half]), concatenate(parts[half:])
+    width = max(low.lanes, high.lanes)
+    picks = [*range(low.lanes), *range(width, width + high.lanes)]
+    return low.splat(width).shuffle(picks, high.splat(width))
+
+
+def split(value: Value, lanes: int) -> list[Value]:
+    """Cut into parts of `lanes` lanes. The last may be shorter."""
+    return [value[start : start + lanes] for start in range(0, value.lanes, lanes)]
+
+
+def multiply_add(a: Number, b: Number, c: Number) -> Value:
+    """`a * b + c` for floats, in one instruction with one rounding where the CPU has that."""
+    first, *others = promote(a, b, c)
+    return first.intrinsic("fmuladd", *others)

@@ -1,0 +1,89 @@
+"""The array namespace under which `cker`'s formulas emit code. The names are numpy's."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NoReturn
+
+import numpy as np
+
+from interp.codegen.emit.transcendental import exp, expm1, log, tanh
+from interp.codegen.emit.types import BOOL, NotNative
+from interp.codegen.emit.value import Number, Value, promote, where
+
+__all__ = ["exp", "expm1", "log", "tanh", "where"]
+
+
+def __getattr__(name: str) -> NoReturn:
+    raise (AttributeError if name.startswith("_") else NotNative)(name)
+
+
+def minimum(a: Number, b: Number) -> Value:
+    return _extreme(a, b, "min")
+
+
+def maximum(a: Number, b: Number) -> Value:
+    return _extreme(a, b, "max")
+
+
+def clip(x: Value, low: Any, high: Any) -> Value:
+    """A bound that cannot bind costs nothing."""
+    limits = None if x.is_float else np.iinfo(x.dtype)
+    lowest, highest = (limits.min, limits.max) if limits else (-math.inf, math.inf)
+    if isinstance(low, Value) or low > lowest:
+        x = maximum(x, low)
+    if isinstance(high, Value) or high < highest:
+        x = minimum(x, high)
+    return x
+
+
+def abs(x: Value) -> Value:
+    return x.__abs__()
+
+
+def sqrt(x: Value) -> Value:
+    return _of_floats(x, "sqrt")
+
+
+def floor(x: Value) -> Value:
+    return _of_floats(x, "floor")
+
+
+def ceil(x: Value) -> Value:
+    return _of_floats(x, "ceil")
+
+
+def trunc(x: Value) -> Value:
+    return _of_floats(x, "trunc")
+
+
+def rint(x: Value) -> Value:
+    return _of_floats(x, "rint")
+
+
+def copysign(magnitude: Number, sign: Number) -> Value:
+    first, second = promote(magnitude, sign)
+    return _of_floats(first, "copysign", second)
+
+
+def isnan(x: Value) -> Value:
+    return x != x
+
+
+def _of_floats(x: Value, name: str, *others: Value) -> Value:
+    if not x.is_float or x.dtype.itemsize < 4:
+        raise NotNative(name, x.dtype)
+    return x.intrinsic(name, *others)
+
+
+def _extreme(left: Number, right: Number, which: str) -> Value:
+    if not isinstance(left, Value):
+        left, right = right, left
+    a, b = promote(left, right)
+    if a.dtype == BOOL:
+        return a & b if which == "min" else a | b
+    if not a.is_float:
+        return a.intrinsic(("s" if a.dtype.kind == "i" else "u") + which, b)
+    # A comparison with NaN is false, so this keeps a NaN in `a`. It is one instruction.
+    result = where(b < a if which == "min" else b > a, b, a)
+    return where(isnan(b), b, result) if isinstance(right, Value) or right != right else result
