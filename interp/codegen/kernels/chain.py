@@ -1,0 +1,46 @@
+"""Chains: elementwise operations that run one after another in registers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from interp.codegen.emit import xp
+from interp.codegen.emit.pointer import Pointer
+from interp.codegen.emit.primitives import look_up
+from interp.codegen.emit.value import Value
+from interp.ir import DType
+from interp.ops.plan import Formula
+
+TABLE_SIZE = 256
+
+
+class Link(NamedTuple):
+    formula: Formula | None
+    """None looks its operand up in the chain's next table."""
+    operands: tuple[int, ...]
+    """Positions among the chain's inputs, which the results of earlier links follow."""
+    dtype: DType
+
+
+@dataclass(frozen=True)
+class Chain:
+    links: tuple[Link, ...] = ()
+
+    @property
+    def has_tables(self) -> bool:
+        return any(link.formula is None for link in self.links)
+
+    def apply(self, inputs: Sequence[Value], tables: Pointer | None) -> Value:
+        """The last link's result, or the first input if there are no links."""
+        values = list(inputs)
+        for formula, positions, dtype in self.links:
+            operands = [values[position] for position in positions]
+            if formula:
+                values.append(formula(*operands, xp=xp).astype(dtype))
+            else:
+                assert tables
+                values.append(look_up(tables.view(dtype), *operands))
+                tables += TABLE_SIZE
+        return values[-1 if self.links else 0]

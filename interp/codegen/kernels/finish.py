@@ -1,0 +1,175 @@
+"""How sums of products become results: the first stage of every epilogue.
+
+The sums already include the bias, unless a finish has a section for it.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cker.fixed_point import Multiplier, narrow, rescale, round_half_away
+from cker.types import Clamp
+from interp.codegen.emit import xp
+from interp.codegen.emit.pointer import Pointer
+from interp.codegen.emit.primitives import high_products, saturate
+from interp.codegen.emit.types import FLOAT32, FLOAT64, INT32, INT64
+from interp.codegen.emit.value import Value, concatenate, where
+from interp.ir import DType
+
+# The words that dynamic quantisation leaves for each sample.
+SAMPLE_SCALE, SAMPLE_ZERO, SAMPLE_WORDS = 0, 1, 2
+
+
+class Sums(NamedTuple):
+    """A vector of sums, and where to find what goes with its lanes."""
+
+    value: Value
+    sections: Sequence[Pointer]
+    """For each of the finish's per-channel tables, the entry of the first lane."""
+    sample: Pointer | None
+
+    def section(self, number: int, skip: int = 0) -> Value:
+        return (self.sections[number] + skip).load(self.value.lanes)
+
+
+@dataclass(frozen=True)
+class Finish(ABC):
+    dtype: DType
+    clamp: Clamp
+
+    @property
+    def sections(self) -> tuple[DType, ...]:
+        """The type of each per-channel table."""
+        return ()
+
+    @property
+    @abstractmethod
+    def cost(self) -> float:
+        """About how many instructions a vector takes."""
+
+    @abstractmethod
+    def apply(self, group: Sequence[Sums]) -> Value:
+        """The results of several vectors, joined."""
+
+
+@dataclass(frozen=True)
+class Clamped(Finish):
+    cost = 2
+
+    def apply(self, group: Sequence[Sums]) -> Value:
+        return xp.clip(concatenate([sums.value for sums in group]), *self.clamp)
+
+
+@dataclass(frozen=True)
+class Requantized(Finish):
+    """`rescale` to 8 bits in one rounding step, for sums within 2 ** 29 and scales below 1.
+
+    With u = floor(x * mantissa / 2 ** 30), the two roundings of a right shift by n are
+    (u + 1 + 2 ** n) >> (n + 1), with 2 less added where x is negative and n is not 0.
+    Sections: the mantissa, the shift, the addend, and the addend for negative sums.
+    """
+
+    has_negatives: bool
+    """False if the clamp hides how negative sums round."""
+    zero_point: int
+    """0 if the addends include it."""
+
+    @property
+    def sections(self) -> tuple[DType, ...]:
+        return (INT32,) * (4 if self.has_negatives else 3)
+
+    @property
+    def cost(self) -> float:
+        return 11 if self.has_negatives else 9
+
+    def apply(self, group: Sequence[Sums]) -> Value:
+        return xp.clip(saturate([self._scale(sums) for sums in group], self.dtype), *self.clamp)
+
+    def _scale(self, sums: Sums) -> Value:
+        scaled = high_products(sums.value << 2, sums.section(0), sums.section(0, skip=1))
+        addend = sums.section(2)
+        if self.has_negatives:
+            addend = where(sums.value < 0, sums.section(3), addend)
+        return ((scaled + addend) >> sums.section(1)) + self.zero_point
+
+
+@dataclass(frozen=True)
+class Rescaled(Finish):
+    """`rescale` as it is written. Sections: the mantissa and the exponent."""
+
+    zero_point: int
+
+    sections = (INT32, INT32)
+    cost = 30
+
+    def apply(self, group: Sequence[Sums]) -> Value:
+        parts = [rescale(s.value, Multiplier(s.section(0), s.section(1))) for s in group]
+        result: Value = narrow(concatenate(parts) + self.zero_point, self.clamp, self.dtype, xp)
+        return result
+
+
+@dataclass(frozen=True)
+class Rounded(Finish):
+    """Scale in float64, and round once. Sections: the scale, and the bias in 64 bits."""
+
+    zero_point: int
+
+    sections = (FLOAT64, FLOAT64)
+    cost = 22
+
+    def apply(self, group: Sequence[Sums]) -> Value:
+        low, high = (bound - self.zero_point for bound in self.clamp)
+        parts = []
+        for sums in group:
+            scaled = (sums.value.astype(FLOAT64) + sums.section(1)) * sums.section(0)
+            parts.append(round_half_away(xp.clip(scaled, low, high), xp).astype(INT32))
+        return (concatenate(parts) + self.zero_point).astype(self.dtype)
+
+
+@dataclass(frozen=True)
+class RescaledWide(Finish):
+    """`rescale_wide`. Sections: the short mantissa, the shift, and all that is added before it."""
+
+    zero_point: int
+
+    sections = (INT32, INT64, INT64)
+    cost = 16
+
+    def apply(self, group: Sequence[Sums]) -> Value:
+        parts = [
+            (s.value.astype(INT64) * s.section(0).astype(INT64) + s.section(2)) >> s.section(1)
+            for s in group
+        ]
+        result: Value = narrow(concatenate(parts) + self.zero_point, self.clamp, self.dtype, xp)
+        return result
+
+
+@dataclass(frozen=True)
+class Dequantized(Finish):
+    """Scale the sums of a dynamically quantised input back to floats.
+
+    Sections: the weights' scale, the bias, and the sum of the weights.
+    """
+
+    weight_scale_first: bool
+    has_zero: bool
+    """Whether the operands are counted from the sample's zero, and not from 0."""
+
+    sections = (FLOAT32, FLOAT32, INT32)
+    cost = 8
+
+    def apply(self, group: Sequence[Sums]) -> Value:
+        return xp.clip(concatenate([self._scale(sums) for sums in group]), *self.clamp)
+
+    def _scale(self, sums: Sums) -> Value:
+        assert sums.sample
+        totals, weight_scales = sums.value, sums.section(0)
+        if self.has_zero:
+            totals -= sums.section(2) * (sums.sample + SAMPLE_ZERO).view(INT32).load()
+        floats, scale = totals.astype(FLOAT32), (sums.sample + SAMPLE_SCALE).load()
+        if self.weight_scale_first:
+            return floats * weight_scales * scale + sums.section(1)
+        return floats * (weight_scales * scale) + sums.section(1)

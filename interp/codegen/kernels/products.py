@@ -1,0 +1,34 @@
+"""The ways to multiply and accumulate. Each works on 32-bit words that hold `group` operands."""
+
+from __future__ import annotations
+
+import enum
+
+from interp.codegen.emit.primitives import dot_pairs, dot_quads
+from interp.codegen.emit.types import FLOAT32, INT8, INT16, INT32, UINT8
+from interp.codegen.emit.value import Value, multiply_add
+from interp.ir import DType
+
+
+class Product(enum.Enum):
+    FLOATS = (FLOAT32, FLOAT32, FLOAT32)
+    PAIRS = (INT16, INT16, INT32)
+    QUADS = (UINT8, INT8, INT32)
+
+    def __init__(self, operand: DType, weight: DType, word: DType) -> None:
+        self.operand = operand
+        self.weight = weight
+        self.word = word
+        self.group: int = word.itemsize // operand.itemsize
+
+    def accumulate(self, total: Value, x: Value, weights: Value) -> Value:
+        if self is Product.FLOATS:
+            return multiply_add(x, weights, total)
+        return (dot_pairs if self is Product.PAIRS else dot_quads)(total, x, weights)
+
+    def offset(self, stored: DType) -> int:
+        """What `to_operand` adds to a value of this type."""
+        return 128 if self is Product.QUADS and stored == INT8 else 0
+
+    def to_operand(self, x: Value) -> Value:
+        return x.astype(self.operand) ^ 0x80 if self.offset(x.dtype) else x.astype(self.operand)

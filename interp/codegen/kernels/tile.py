@@ -1,0 +1,133 @@
+"""The register tile: the inner loop of every convolution and matrix product."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from interp.codegen.emit.pointer import Pointer
+from interp.codegen.emit.primitives import combine_neighbours
+from interp.codegen.emit.types import INT64
+from interp.codegen.emit.value import Value
+from interp.codegen.kernels.products import Product
+
+# Enough multiplications in a loop's body to hide the loop's own instructions.
+_PRODUCTS_PER_TURN = 24
+
+
+class Tile(NamedTuple):
+    """`rows` by `columns` pixels, each with `vectors` accumulators."""
+
+    rows: int
+    columns: int
+    vectors: int
+    fold: int = 1
+    """How many neighbouring lanes share a channel, each summing its own part of the depth.
+
+    This fills the vectors of a layer with few channels, or with an awkward number of them.
+    """
+
+    @property
+    def pixels(self) -> int:
+        return self.rows * self.columns
+
+
+class Depth(NamedTuple):
+    """What one sum runs over: a contiguous run of operands, at each point of some outer loops."""
+
+    run: int
+    loops: tuple[tuple[int, int], ...] = ()
+    """The count and the stride of each."""
+
+    @property
+    def runs(self) -> int:
+        return math.prod(count for count, _ in self.loops)
+
+    def steps(self, product: Product, fold: int) -> int:
+        """How many multiplications each accumulator takes."""
+        return self.runs * -(-self.run // (fold * product.group))
+
+
+@dataclass(frozen=True)
+class TileProduct:
+    """Multiplies pixels by a panel: vectors of initial sums, then of weights, in the order read."""
+
+    product: Product
+    depth: Depth
+    vectors: int
+    fold: int
+
+    def emit(self, x: Pointer, pixels: Sequence[int], panel: Pointer) -> list[list[Value]]:
+        """The accumulators of each pixel, which starts at that offset from `x`."""
+        initial = self._weights(panel)
+        weights = panel + self.vectors * x.function.target.lanes
+        _, *totals = self._nest(self.depth.loops, x, pixels, [weights, *initial * len(pixels)])
+        return [totals[start : start + self.vectors] for start in range(0, len(totals), self.vectors)]
+
+    def _nest(
+        self, loops: Sequence[tuple[int, int]], x: Pointer, pixels: Sequence[int], state: list[Any]
+    ) -> list[Any]:
+        """`state` is the pointer to the next weights, and then the accumulators."""
+        if not loops:
+            return self._run(x, pixels, state)
+        (count, stride), *inner = loops
+        with x.function.loop(0, count, carried=state) as loop:
+            loop.carried = self._nest(inner, x + loop.index * stride, pixels, loop.carried)
+        return loop.carried
+
+    def _run(self, x: Pointer, pixels: Sequence[int], state: list[Any]) -> list[Any]:
+        stride = self.fold * self.product.group
+        steps, rest = divmod(self.depth.run, stride)
+        if rest and self.product is not Product.FLOATS:
+            # Integers beyond the run meet zero weights. A float there could be infinite.
+            steps, rest = steps + 1, 0
+        unrolled = min(steps, -(-_PRODUCTS_PER_TURN // (len(state) - 1)), 8)
+        looped = steps - steps % unrolled if steps else 0
+        if looped:
+            with x.function.loop(0, looped * stride, unrolled * stride, state) as loop:
+                start = x + loop.index
+                for step in range(unrolled):
+                    loop.carried = self._step(start + step * stride, pixels, loop.carried, self.fold)
+            state = loop.carried
+        for step in range(looped, steps):
+            state = self._step(x + step * stride, pixels, state, self.fold)
+        return self._step(x + steps * stride, pixels, state, rest) if rest else state
+
+    def _step(self, x: Pointer, pixels: Sequence[int], state: list[Any], words: int) -> list[Any]:
+        panel, *totals = state
+        lanes = x.function.target.lanes
+        # Each operand is loaded just before its first use, and the fewer kind stays in registers.
+        order = [(pixel, vector) for pixel in range(len(pixels)) for vector in range(self.vectors)]
+        if len(pixels) < self.vectors:
+            order.sort(key=lambda pair: pair[1])
+        operands: dict[int, Value] = {}
+        weights: dict[int, Value] = {}
+        for pixel, vector in order:
+            if vector not in weights:
+                weights[vector] = (panel + vector * lanes).load(lanes)
+            if pixel not in operands:
+                operands[pixel] = self._broadcast(x + pixels[pixel], words)
+            at = pixel * self.vectors + vector
+            totals[at] = self.product.accumulate(totals[at], operands[pixel], weights[vector])
+        return [panel + self.vectors * lanes, *totals]
+
+    def _weights(self, panel: Pointer) -> list[Value]:
+        lanes = panel.function.target.lanes
+        return [(panel + vector * lanes).load(lanes) for vector in range(self.vectors)]
+
+    def _broadcast(self, x: Pointer, words: int) -> Value:
+        lanes, word = x.function.target.lanes, self.product.word
+        if words == self.fold == 2:
+            return x.view(INT64).load().splat(lanes // 2).view(word)
+        return x.view(word).load(words, self.fold).splat(lanes)
+
+
+def unfold(totals: Sequence[Value], fold: int) -> list[Value]:
+    """Add up the lanes that share a channel. Each `fold` accumulators make one vector."""
+    vectors = list(totals)
+    for _ in range(fold.bit_length() - 1):
+        pairs = (vectors[start : start + 2] for start in range(0, len(vectors), 2))
+        vectors = [combine_neighbours(pair[0], pair[-1]) for pair in pairs]
+    return vectors
