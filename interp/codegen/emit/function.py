@@ -56,6 +56,13 @@ class Function:
     def index(self, index: Index) -> Value:
         return index if isinstance(index, Value) else self.constant(index, INT64)
 
+    def slot(self, dtype: DType) -> Pointer:
+        """A scalar on the stack, for a value that branches assign."""
+        with self.builder.goto_entry_block():
+            self.builder.position_at_start(self.builder.block)
+            slot = self.builder.alloca(llvm_type(dtype))
+        return Pointer(self, self.builder.bitcast(slot, POINTER), dtype)
+
     def call(
         self, name: str, operands: Sequence[Passed], dtype: DType | None = None, lanes: int = 1
     ) -> Value:

@@ -1,0 +1,77 @@
+"""Compile functions to machine code, and load it into this process."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import threading
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol
+
+from llvmlite import binding, ir
+
+from interp.codegen.target import Target
+from interp.errors import ExecutionError
+
+
+class Definition(Protocol):
+    """A hashable description of a function."""
+
+    def define(self, module: Any, name: str, target: Target) -> None: ...
+
+
+class Code(NamedTuple):
+    address: int
+    library: object
+    """The machine code stays loaded for as long as this is alive."""
+
+
+_library_numbers = itertools.count()
+_loading = threading.Lock()
+
+
+def compile_object(definitions: Iterable[Definition], target: Target) -> bytes:
+    """An object file, in which the functions are named `f0`, `f1` and so on.
+
+    The IR is already vectorised and unrolled, so only LLVM's code generator runs on it.
+    """
+    module = ir.Module()
+    for number, definition in enumerate(definitions):
+        definition.define(module, f"f{number}", target)
+    parsed = binding.parse_assembly(str(module), binding.create_context())
+    machine = _machine(target.cpu, target.features)
+    parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
+    parsed.verify()
+    return bytes(machine.emit_object(parsed))
+
+
+def load_object(content: bytes, count: int) -> list[Code]:
+    builder = binding.JITLibraryBuilder().add_object_img(content).add_current_process()
+    names = [f"f{number}" for number in range(count)]
+    for name in names:
+        builder.export_symbol(name)
+    try:
+        with _loading:
+            library = builder.link(_linker(), f"interp{next(_library_numbers)}")
+    except RuntimeError as error:
+        raise ExecutionError(
+            f'cannot load generated code ({error}); backend="reference" needs none'
+        ) from None
+    return [Code(library[name], library) for name in names]
+
+
+@functools.cache
+def _machine(cpu: str, features: frozenset[str]) -> Any:
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    if cpu:
+        enabled = ",".join(f"+{feature}" for feature in sorted(features))
+    else:
+        cpu, enabled = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    llvm_target = binding.Target.from_triple(binding.get_process_triple())
+    return llvm_target.create_target_machine(cpu, enabled, opt=2, reloc="pic", codemodel="small")
+
+
+@functools.cache
+def _linker() -> Any:
+    return binding.create_lljit_compiler(_machine("", frozenset()))

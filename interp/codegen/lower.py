@@ -1,0 +1,71 @@
+"""Lower a program's steps to launches, fusing where that saves a trip through memory."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from interp.codegen.emit.types import NotNative
+from interp.codegen.launch import Launch
+from interp.codegen.lowering.registry import lowerings
+from interp.codegen.lowering.site import Dataflow, Packings, Site
+from interp.codegen.target import Target
+from interp.ir import Tensor
+from interp.ops.plan import Copy
+from interp.ops.planning import Step
+
+
+class Lowered(NamedTuple):
+    """Steps, and the launches that do their work."""
+
+    steps: list[Step]
+    launches: list[Launch]
+
+
+def lower(
+    steps: Sequence[Step],
+    outputs: Collection[Tensor],
+    views: Collection[Tensor],
+    target: Target,
+    packings: Packings,
+) -> list[Step | Lowered]:
+    """In running order. A step that has no native form stays as it is; one that is a view goes."""
+    flow = Dataflow(steps, outputs)
+    work: dict[int, Step | Lowered] = {}
+    for position, step in enumerate(steps):
+        if position in flow.fused or any(tensor in views for tensor in step.operation.outputs):
+            continue
+        site = Site(flow, position, target, packings)
+        try:
+            launches = _lower_site(site)
+        except NotNative:
+            work[position] = step
+        else:
+            flow.fused.update(site.positions)
+            work[site.positions[-1]] = Lowered([steps[at] for at in site.positions], launches)
+    viewed = (step.operation.operands[0] for step in steps if any(t in views for t in step.operation.outputs))
+    return _without_bypassed_copies([work[position] for position in sorted(work)], {*outputs, *viewed})
+
+
+def _lower_site(site: Site) -> list[Launch]:
+    operation, plan = site.operation, site.step.plan
+    lowering = lowerings().get(type(plan))
+    if lowering is None or not set(operation.operands).isdisjoint(operation.outputs):
+        raise NotNative(plan)
+    if not any(tensor.size for tensor in operation.outputs):
+        return []
+    if not isinstance(plan, Copy) and not all(tensor.size for tensor in operation.operands):
+        raise NotNative("an empty operand")
+    return lowering(site, plan)
+
+
+def _without_bypassed_copies(work: list[Step | Lowered], needed: set[Tensor]) -> list[Step | Lowered]:
+    """A kernel that pads for itself reads past the copy that pads, which may then have no reader."""
+    for position, item in reversed(list(enumerate(work))):
+        if isinstance(item, Step):
+            needed.update(item.operation.operands)
+        elif any(t in needed or t.is_variable for t in item.steps[-1].operation.outputs):
+            needed.update(tensor for launch in item.launches for tensor in launch.tensors)
+        else:
+            work[position] = item._replace(launches=[])
+    return work

@@ -1,0 +1,179 @@
+"""Lower one sum of products over a window, with weights that are constant, to the contraction."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cker.window import Window
+from interp.codegen.kernels.contraction import Contraction, depth_of
+from interp.codegen.kernels.products import Product
+from interp.codegen.kernels.staging import Pixels, Stager
+from interp.codegen.kernels.tile import Depth, Tile
+from interp.codegen.launch import At, Launch
+from interp.codegen.lowering.epilogue import Ending
+from interp.codegen.lowering.finish import Summing
+from interp.codegen.lowering.operands import Source
+from interp.codegen.lowering.site import Site, blank_constant
+from interp.codegen.lowering.tiling import Workload, choose_tile
+from interp.codegen.target import Target
+from interp.ir import Array, DType
+
+POINT = Window((1, 1), (1, 1), (1, 1), (0, 0))
+
+# A dynamic number of rows gets tiles for the least that it can be, and others for many.
+_MANY_ROWS = 48
+
+
+class Images(NamedTuple):
+    """Where a batch of images lies in a tensor, in elements."""
+
+    count: int
+    rows: int
+    pixels: Pixels
+    stride: int
+    offset: int = 0
+
+    @classmethod
+    def dense(cls, count: int, rows: int, columns: int, channels: int) -> Images:
+        return cls(count, rows, Pixels.dense(columns, channels), rows * columns * channels)
+
+    def channels(self, channels: range) -> Images:
+        pixels = self.pixels._replace(channels=len(channels))
+        return self._replace(pixels=pixels, offset=self.offset + channels.start)
+
+    def every(self, strides: tuple[int, ...], first: tuple[int, ...] = (0, 0)) -> Images:
+        """The pixels on a grid."""
+        columns, channels, pixel_stride, row_stride = self.pixels
+        columns = len(range(first[1], columns, strides[1]))
+        pixels = Pixels(columns, channels, pixel_stride * strides[1], row_stride * strides[0])
+        offset = self.offset + first[0] * row_stride + first[1] * pixel_stride
+        return Images(self.count, len(range(first[0], self.rows, strides[0])), pixels, self.stride, offset)
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one launch computes: all of an operation, or a group or a phase of it."""
+
+    source: Images
+    output: Images
+    window: Window
+    weights: Array
+    """(outputs, height, width, inputs)."""
+    channels: range
+    """Which of the operation's output channels these are."""
+    name: object = None
+    """Tells apart the parts that make the same channels."""
+    mirror: int | None = None
+    least_rows: int | None = None
+    """If the number of rows is dynamic, what it is a multiple of."""
+    sample_rows: bool = False
+
+
+def contraction_launch(
+    site: Site, part: Part, source: Source, summing: Summing, ending: Ending
+) -> Launch:
+    rows = part.output.rows
+    planned_rows = [rows] if part.least_rows is None else _row_counts(part.least_rows)
+    options = [_kernel(site.target, part, source, summing, ending, count) for count in planned_rows]
+    usable = [(k, c * -(-rows // k.tile.rows)) for k, c in options if k.tile.rows <= rows]
+    kernel, cycles = min(usable, key=lambda option: option[1])
+
+    initial = summing.initial[part.channels.start : part.channels.stop]
+    layout = (kernel.product, kernel.depth.runs, kernel.tile.vectors, kernel.tile.fold)
+    panels = site.packed(
+        ("panels", part.channels, part.name, layout),
+        lambda: pack_panels(part.weights, initial, kernel.depth, kernel.tile, kernel.product, kernel.lanes),
+    )
+    arguments = (
+        At(source.tensor, part.source.offset),
+        part.source.rows,
+        part.source.stride,
+        source.zero + summing.product.offset(source.tensor.dtype),
+        panels,
+        0,
+        rows,
+        part.output.stride,
+        *ending.arguments(kernel.epilogue, part.channels, part.output.offset),
+    )
+    return Launch(
+        kernel,
+        arguments,
+        tasks=part.output.count * -(-rows // kernel.tile.rows),
+        cycles=part.output.count * cycles,
+        blocks=-(-len(part.channels) // kernel.panel_channels),
+        spares=tuple(other for other, _ in options),
+    )
+
+
+def pack_panels(
+    weights: Array, initial: Array, depth: Depth, tile: Tile, product: Product, lanes: int
+) -> At:
+    """Lay out (outputs, ...) weights as `TileProduct` reads them, padded with zeros."""
+    width, step = lanes // tile.fold, tile.fold * product.group
+    vectors, steps = -(-len(weights) // width), depth.steps(product, tile.fold)
+    padded = np.zeros((vectors * width, depth.runs, steps // depth.runs * step), product.weight)
+    padded[: len(weights), :, : depth.run] = weights.reshape(len(weights), depth.runs, depth.run)
+    words = padded.view(product.word).reshape(vectors * width, steps, tile.fold)
+    starts = np.zeros((vectors * width, tile.fold), product.word)
+    starts[: len(initial), 0] = initial
+
+    pointer, data = blank_constant((vectors * width * (1 + steps) * tile.fold,), product.word)
+    for first in range(0, vectors * width, tile.vectors * width):
+        channels = slice(first, first + tile.vectors * width)
+        size = starts[channels].size * (1 + steps)
+        panel, data = data[:size].reshape(1 + steps, -1, tile.fold), data[size:]
+        panel[0], panel[1:] = starts[channels], words[channels].transpose(1, 0, 2)
+    return pointer
+
+
+def _row_counts(least: int) -> list[int]:
+    return [least] if least >= _MANY_ROWS // 8 else [least, _MANY_ROWS]
+
+
+def _kernel(
+    target: Target, part: Part, source: Source, summing: Summing, ending: Ending, rows: int
+) -> tuple[Contraction, float]:
+    """The kernel for an output of that many rows, and the cycles that one of its strips takes."""
+    product, output = summing.product, part.output.pixels
+    epilogue = ending.epilogue(len(part.channels))
+    stager = _stager(part, source.tensor.dtype, product)
+    while True:
+        depth = depth_of(part.window, stager.staged if stager else part.source.pixels)
+        joins = output.has_dense_rows and not part.sample_rows
+        work = Workload(product, depth, rows, output.columns, output.channels, epilogue.cost, joins)
+        tile, cycles = choose_tile(work, target)
+        # Integer words may reach past a run, which is safe only within the staging buffer.
+        if stager or product is Product.FLOATS or depth.run % (tile.fold * product.group) == 0:
+            break
+        stager = Stager(product, source.tensor.dtype, part.source.pixels, 0, 0, False)
+    kernel = Contraction(
+        product, part.source.pixels, stager, part.window, output, tile, target.lanes, 1, epilogue, part.sample_rows
+    )
+    strips = _band_strips(kernel, target)
+    if part.least_rows is None:
+        strips = min(strips, 1 << (-(-rows // tile.rows) - 1).bit_length())
+    return replace(kernel, band_strips=strips), cycles / -(-rows // tile.rows)
+
+
+def _stager(part: Part, dtype: DType, product: Product) -> Stager | None:
+    window, source, output = part.window, part.source, part.output
+    (top, left), sizes = window.padding, (output.rows, output.pixels.columns)
+    height, width = ((n - 1) * s + k for n, s, k in zip(sizes, window.stride, window.extent))
+    right = max(0, width - left - source.pixels.columns)
+    has_row_padding = top > 0 or height > source.rows
+    stager = Stager(product, dtype, source.pixels, left, right, has_row_padding, part.mirror)
+    return stager if stager.is_padded or dtype != product.operand else None
+
+
+def _band_strips(kernel: Contraction, target: Target) -> int:
+    """A band stays in the first cache if the weights can too. If not, it spreads their cost."""
+    panels = -(-kernel.output.channels // kernel.panel_channels)
+    fits = panels * kernel.panel_words * 4 <= target.level1_bytes
+    budget = target.level1_bytes // 2 if fits else target.level2_bytes // 4
+    row_bytes = kernel.operands.row_stride * kernel.product.operand.itemsize
+    rows = (budget // row_bytes - kernel.window.extent[0]) // kernel.window.stride[0] + 1
+    # Neighbouring bands both stage the rows that their windows share.
+    return max(1, max(rows, 2 * (kernel.window.extent[0] - 1)) // kernel.tile.rows)

@@ -1,0 +1,151 @@
+"""Lower depthwise convolutions."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from cker.arithmetic import HybridArithmetic
+from cker.strided import View
+from cker.window import Window
+from interp.codegen.emit.types import NotNative
+from interp.codegen.kernels.depthwise import Depthwise, split_tiles
+from interp.codegen.kernels.products import Product
+from interp.codegen.kernels.tile import Tile
+from interp.codegen.launch import At, Launch
+from interp.codegen.lowering import tiling
+from interp.codegen.lowering.convolution import bias_of, convolution_launches, summing_of
+from interp.codegen.lowering.epilogue import Ending
+from interp.codegen.lowering.finish import Summing
+from interp.codegen.lowering.map import Strided, map_launch
+from interp.codegen.lowering.operands import behind_padding, source_of, stored_zero
+from interp.codegen.lowering.registry import lowers
+from interp.codegen.lowering.site import Site, blank_constant, constant, constant_data, temporary
+from interp.codegen.target import Target
+from interp.ir import Tensor
+from interp.ops.linear import DepthwiseConvolution
+
+# A tile is unrolled over its window, so these bound its code.
+_MOST_TAPS = 1024
+_MOST_PRODUCTS = 240
+_MOST_EDGE_TILES = 4
+_MOST_CELL_VECTORS = 5
+
+
+@lowers(DepthwiseConvolution)
+def lower_depthwise(site: Site, plan: DepthwiseConvolution) -> list[Launch]:
+    weights = np.moveaxis(constant_data(site.input(1)), (3, 0), (0, 3))
+    if site.input(0).shape[-1] == 1:
+        return convolution_launches(site, plan, plan.window, weights, groups=1)
+    if plan.depth > _MOST_TAPS:
+        raise NotNative(plan.window)
+    x, window, _ = behind_padding(site, site.input(0), plan.window, stored_zero(plan.arithmetic), False)
+    # Padding is a constant row, so a hybrid's zero has to be the same for every sample.
+    is_hybrid = isinstance(plan.arithmetic, HybridArithmetic)
+    summing = summing_of(site, plan, x, weights, bias_of(site), quads=not is_hybrid)
+    source = source_of(site, x, plan.arithmetic, summing.product, x.size // x.shape[0])
+    repeated, repeating = _repeat_channels(site, source.tensor, len(weights))
+    ending = Ending(site, summing, source.samples)
+
+    _, source_rows, columns, channels = repeated.shape
+    images, rows, output_columns, _ = site.output.shape
+    if rows == source_rows == window.size[0] == 1:
+        # Lines pack rows together, so a signal that runs along the width is stood upright.
+        source_rows, columns, rows, output_columns = columns, 1, output_columns, 1
+        window = Window(*(pair[::-1] for pair in window))
+    plainest = Depthwise(
+        summing.product, repeated.dtype, columns, channels, window, output_columns,
+        Tile(1, 1, 1), 1, True, ending.epilogue(channels),
+    )
+    kernel, cycles = _best_variant(plainest, rows, site.target)
+    kernel = replace(kernel, epilogue=ending.epilogue(kernel.cell_channels))
+
+    layout = (tuple(kernel.lines.patterns), kernel.weight_stride)
+    arguments = (
+        At(repeated),
+        source_rows,
+        constant(np.full(columns * channels, source.zero, repeated.dtype)),
+        site.packed(layout, lambda: _pack(summing, kernel)),
+        rows,
+        *ending.arguments(kernel.epilogue, range(channels)),
+    )
+    tasks = images * -(-rows // kernel.tile.rows)
+    return [*source.launches, *repeating, Launch(kernel, arguments, tasks, images * cycles)]
+
+
+def _repeat_channels(site: Site, x: Tensor, channels: int) -> tuple[Tensor, list[Launch]]:
+    """With a depth multiplier, each output channel gets an input channel of its own."""
+    if x.shape[-1] == channels:
+        return x, []
+    repeated, shape = temporary((*x.shape[:-1], channels), x.dtype), (x.size, channels // x.shape[-1])
+    source = Strided(x, View.dense((x.size, 1)).broadcast_to(shape))
+    return repeated, [map_launch(site.target, [source], Strided(repeated, View.dense(shape)))]
+
+
+def _pack(summing: Summing, kernel: Depthwise) -> At:
+    """A row of initial sums, then a row of words for each pattern of taps and window column."""
+    product, patterns, stride = kernel.product, kernel.lines.patterns, kernel.weight_stride
+    channels = np.arange(stride) % kernel.channels
+    taps = summing.weights.reshape(kernel.channels, *kernel.window.size)[channels]
+    pointer, data = blank_constant((1 + len(patterns) * taps.shape[2], stride), product.word)
+    data[0] = summing.initial[channels]
+    words = data[1:].view(product.weight).reshape(len(patterns), -1, stride, product.group)
+    for word, pattern in zip(words, patterns):
+        for position, row in enumerate(pattern):
+            if row is not None:
+                word[..., position] = taps[:, row].T
+    return pointer
+
+
+@functools.lru_cache(1024)
+def _best_variant(kernel: Depthwise, rows: int, target: Target) -> tuple[Depthwise, float]:
+    estimates = ((k, _cycles(k, rows, target)) for k in _variants(kernel, rows, target))
+    return min(estimates, key=lambda estimate: estimate[1])
+
+
+def _variants(kernel: Depthwise, rows: int, target: Target) -> Iterator[Depthwise]:
+    lanes, window, outputs = target.lanes, kernel.window, kernel.output_columns
+    # Blocks are whole cache lines where the channels allow.
+    cells = [(1, min(max(1, 64 // target.vector_bytes // kernel.product.group), -(-kernel.channels // lanes)))]
+    if kernel.product is not Product.FLOATS and kernel.channels >= 4 * lanes:
+        cells.append((1, 4))
+    pixels = lanes // math.gcd(lanes, kernel.channels)
+    vectors = pixels * kernel.channels // lanes
+    if window.stride[1] == 1 and 1 < pixels <= outputs and vectors <= _MOST_CELL_VECTORS:
+        cells.append((pixels, vectors))
+    for (pixels, vectors), tile_rows in itertools.product(cells, (1, 2, 4)):
+        products = tile_rows * vectors * math.prod(window.size) // kernel.product.group + 1
+        most = min(target.registers // 2 // (tile_rows * vectors), _MOST_PRODUCTS // products)
+        if tile_rows > 1 and (tile_rows > rows or not most):
+            continue
+        for columns in range(1, min(max(most, 1), outputs // pixels) + 1):
+            _, edges = split_tiles(window, kernel.columns, outputs, columns)
+            is_staged = kernel.product is not Product.FLOATS or pixels > 1 or len(edges) > _MOST_EDGE_TILES
+            tile = Tile(tile_rows, columns, vectors)
+            yield replace(kernel, tile=tile, cell_pixels=pixels, is_staged=is_staged)
+
+
+def _cycles(kernel: Depthwise, rows: int, target: Target) -> float:
+    tile, window, lines = kernel.tile, kernel.window, kernel.lines
+    totals = tile.pixels * tile.vectors
+    products = sum(map(len, lines.uses)) * window.size[1] * tile.columns * tile.vectors
+    weights = (1 + len(lines.patterns) * window.size[1]) * tile.vectors
+    pixels = min((tile.columns - 1) * kernel.cell_pixels * window.stride[1] + window.extent[1], tile.columns * window.size[1])
+    loads = len(lines.uses) * pixels * tile.vectors + len(kernel.epilogue.finish.sections) * totals
+    if weights + totals + 3 > target.registers:
+        loads += weights
+    instructions = products + totals * kernel.epilogue.cost
+    per_tile = 2 + 0.25 * loads + max(
+        products / tiling.MULTIPLIES_PER_CYCLE,
+        loads / tiling.LOADS_PER_CYCLE,
+        instructions / tiling.INSTRUCTIONS_PER_CYCLE,
+    )
+    blocks = -(-kernel.cell_channels // (tile.vectors * target.lanes))
+    tiles = blocks * -(-kernel.output_columns // (tile.columns * kernel.cell_pixels))
+    staging = 1.5 * len(lines.uses) * kernel.columns * kernel.channels / target.lanes
+    return -(-rows // tile.rows) * (20 + tiles * per_tile + staging * kernel.is_staged)

@@ -1,0 +1,120 @@
+"""Choose how sums become results, and work out the per-channel constants."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cker.arithmetic import Arithmetic, FloatArithmetic, HybridArithmetic, IntegerArithmetic
+from cker.fixed_point import Multiplier, rescale, wide_multiplier
+from interp.codegen.emit.types import FLOAT32, NotNative
+from interp.codegen.kernels import finish as finishes
+from interp.codegen.kernels.finish import Finish
+from interp.codegen.kernels.products import Product
+from interp.codegen.target import Target
+from interp.ir import Array, DType
+
+_FAST_SUM_LIMIT = 1 << 29
+
+
+class Summing(NamedTuple):
+    """How one operation sums. Every array has the output channels on its first axis."""
+
+    product: Product
+    weights: Array
+    """Less their zero point."""
+    initial: Array
+    finish: Finish
+    sections: tuple[Array, ...] = ()
+
+
+def plan_summing(
+    arithmetic: Arithmetic,
+    weights: Array,
+    bias: Array | None,
+    dtypes: tuple[DType, DType],
+    target: Target,
+    may_use_quads: bool = True,
+) -> Summing:
+    """`dtypes` are those of the input and the output."""
+    bias = np.zeros(len(weights), np.int32) if bias is None else bias.reshape(-1)
+    if isinstance(arithmetic, FloatArithmetic):
+        finish = finishes.Clamped(FLOAT32, arithmetic.clamp)
+        return Summing(Product.FLOATS, weights, bias.astype(np.float32), finish)
+    quads = may_use_quads and target.dots_bytes
+    if isinstance(arithmetic, HybridArithmetic):
+        return _hybrid(arithmetic, weights.view(np.int8), bias, quads)
+    return _integer(arithmetic, weights, bias.astype(np.int64), dtypes, quads)
+
+
+def _hybrid(arithmetic: HybridArithmetic, weights: Array, bias: Array, quads: bool) -> Summing:
+    finish = finishes.Dequantized(FLOAT32, arithmetic.clamp, arithmetic.weight_scale_first, quads)
+    sections = (arithmetic.weight_scales, bias, _totals(weights))
+    product = Product.QUADS if quads else Product.PAIRS
+    return Summing(product, weights, np.zeros(len(weights), np.int32), finish, sections)
+
+
+def _integer(
+    arithmetic: IntegerArithmetic, weights: Array, bias: Array, dtypes: tuple[DType, DType], quads: bool
+) -> Summing:
+    source, dtype = dtypes
+    if weights.dtype != np.int8 or arithmetic.weight_zero_point:
+        weights = np.subtract(weights, arithmetic.weight_zero_point, dtype=np.int16)
+        quads = quads and weights.min() >= -128 and weights.max() <= 127
+    product = Product.QUADS if quads and source.itemsize == 1 else Product.PAIRS
+    # Operands keep their zero point, and the sums start from what that adds too much.
+    initial = -(arithmetic.input_zero_point + product.offset(source)) * _totals(weights)
+    reach = _reach(weights, source, arithmetic.input_zero_point)
+    common = (dtype, arithmetic.clamp, arithmetic.output_zero_point)
+    mantissa, exponent = arithmetic.multipliers
+
+    if arithmetic.rounding == "double":
+        fast = _requantized(arithmetic, dtype, bias - reach, bias + reach)
+        finish, sections = fast or (finishes.Rescaled(*common), (mantissa, exponent))
+        return Summing(product, weights, (initial + bias).astype(np.int32), finish, sections)
+    if reach.max() >= 1 << 31 or arithmetic.rounding == "none":
+        raise NotNative("sums of more than 32 bits")
+    if arithmetic.rounding == "nearest":
+        finish, sections = finishes.Rounded(*common), (arithmetic.scales, bias)
+    else:
+        short, bits = wide_multiplier(arithmetic.multipliers)
+        finish, sections = finishes.RescaledWide(*common), (short, bits, bias * short + (1 << (bits - 1)))
+    return Summing(product, weights, initial.astype(np.int32), finish, sections)
+
+
+def _requantized(
+    arithmetic: IntegerArithmetic, dtype: DType, lowest: Array, highest: Array
+) -> tuple[Finish, tuple[Array, ...]] | None:
+    """The one-step form, if the bounds of every channel's sums allow it."""
+    zero_point, clamp = arithmetic.output_zero_point, arithmetic.clamp
+    mantissa, exponent = arithmetic.multipliers
+    magnitude = np.maximum(-lowest, highest)
+    if dtype.itemsize != 1 or exponent.max() > 0 or magnitude.max() >= 1 << 31:
+        return None
+    # Training leaves dead channels with a huge bias and a tiny scale. Their result is constant.
+    least, most = (
+        np.clip(rescale(sums.astype(np.int32), Multiplier(mantissa, exponent)) + zero_point, *clamp)
+        for sums in (lowest, highest)
+    )
+    is_constant = least == most
+    bits = np.where(is_constant, 0, -exponent).astype(np.int64)
+    if (magnitude[~is_constant] >= _FAST_SUM_LIMIT).any() or bits.max() >= 29:
+        return None
+    folded = zero_point if (abs(zero_point) << (bits.max() + 1)) <= _FAST_SUM_LIMIT else 0
+    addend = 1 + np.where(bits, 1 << bits, 0) + (folded << (bits + 1))
+    addend = np.where(is_constant, 2 * (least - zero_point + folded), addend)
+    finish = finishes.Requantized(dtype, clamp, clamp[0] < zero_point, zero_point - folded)
+    return finish, (np.where(is_constant, 0, mantissa), bits + 1, addend, addend - 2 * (bits > 0))
+
+
+def _totals(weights: Array) -> Array:
+    return np.asarray(weights.sum(tuple(range(1, weights.ndim)), np.int64))
+
+
+def _reach(weights: Array, source: DType, zero_point: int) -> Array:
+    """For each channel, a bound on the magnitude of its sums."""
+    limits = np.iinfo(source)
+    largest = max(limits.max - zero_point, zero_point - limits.min)
+    # The absolute value of the most negative weight is right only when read as unsigned.
+    return largest * _totals(np.abs(weights).view(f"u{weights.itemsize}"))

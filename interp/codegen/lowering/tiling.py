@@ -1,0 +1,83 @@
+"""Choose register tiles by a model of a core that does two multiplications and two loads a cycle."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from interp.codegen.kernels.products import Product
+from interp.codegen.kernels.tile import Depth, Tile
+from interp.codegen.target import Target
+
+MULTIPLIES_PER_CYCLE = LOADS_PER_CYCLE = 2
+INSTRUCTIONS_PER_CYCLE = 4
+_MULTIPLY_LATENCY = 4
+_LEVEL2_BYTES_PER_CYCLE = 24
+_CYCLES_PER_TILE = 8
+_MOST_VECTORS = 8
+
+
+class Workload(NamedTuple):
+    product: Product
+    depth: Depth
+    rows: int
+    columns: int
+    channels: int
+    finish_cost: float
+    joins_pixels: bool = True
+    """Whether a vector of results may span pixels."""
+
+
+@functools.lru_cache(4096)
+def choose_tile(work: Workload, target: Target) -> tuple[Tile, float]:
+    """The best tile, and the cycles that an image then takes."""
+    estimates = ((tile, _cycles(work, tile, target)) for tile in _candidates(work, target))
+    return min(estimates, key=lambda estimate: estimate[1])
+
+
+def even_share(total: int, most: int) -> int:
+    """The least size that covers `total` in as few pieces as `most` does."""
+    return -(-total // -(-total // most))
+
+
+def _candidates(work: Workload, target: Target) -> Iterator[Tile]:
+    # Without a fused instruction, a product needs a register of its own.
+    spare = 1 if work.product is Product.FLOATS or target.dots_bytes else 2
+    for fold in (1 << power for power in range(target.lanes.bit_length())):
+        if fold > 1 and work.channels % (2 * target.lanes // fold) == 0 and work.rows * work.columns > 8:
+            return
+        for vectors in range(1, min(-(-work.channels * fold // target.lanes), _MOST_VECTORS) + 1):
+            room = target.registers - spare
+            most = max((room - vectors) // vectors, min(room // (vectors + 1), vectors))
+            sizes = {
+                (even_share(work.rows, rows), even_share(work.columns, most // rows))
+                for rows in range(1, min(most, work.rows) + 1)
+            }
+            yield from (Tile(rows, columns, vectors, fold) for rows, columns in sorted(sizes))
+
+
+def _cycles(work: Workload, tile: Tile, target: Target) -> float:
+    full, rest = divmod(work.channels, tile.vectors * target.lanes // tile.fold)
+    per_tile = full * _panel_cycles(work, tile, target)
+    if rest:
+        # A second copy of the code takes time to compile, so it has to gain something.
+        narrower = tile._replace(vectors=-(-rest * tile.fold // target.lanes))
+        per_tile += _panel_cycles(work, narrower, target) * (1.05 if full else 1)
+    return -(-work.rows // tile.rows) * -(-work.columns // tile.columns) * per_tile
+
+
+def _panel_cycles(work: Workload, tile: Tile, target: Target) -> float:
+    steps, totals = work.depth.steps(work.product, tile.fold), tile.pixels * tile.vectors
+    loads = (tile.pixels + tile.vectors) / LOADS_PER_CYCLE
+    step_bytes = tile.vectors * target.vector_bytes
+    streaming = step_bytes / _LEVEL2_BYTES_PER_CYCLE * (steps * step_bytes > target.level1_bytes)
+    # Loads never hide completely behind multiplications.
+    step = max(totals / MULTIPLIES_PER_CYCLE, loads, streaming, _MULTIPLY_LATENCY) + 0.1 * loads
+    joins = work.joins_pixels and tile.vectors * target.lanes == work.channels * tile.fold
+    runs, length = (1, totals) if joins else (tile.pixels, tile.vectors)
+    if joins and work.columns != tile.columns:
+        runs, length = tile.rows, tile.columns * tile.vectors
+    unfolding = sum(-(-length // (2 << level)) for level in range(tile.fold.bit_length() - 1))
+    instructions = totals + runs * (4 * unfolding + -(-length // tile.fold) * work.finish_cost)
+    return steps * step + instructions / INSTRUCTIONS_PER_CYCLE + _CYCLES_PER_TILE

@@ -1,0 +1,137 @@
+"""The native backend: each stretch of steps that lowers to kernels runs as one native call."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import itertools
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from interp.codegen import driver
+from interp.codegen.jit import Code, Definition
+from interp.codegen.launch import At, Launch
+from interp.codegen.lower import Lowered, lower
+from interp.codegen.lowering.site import Packings
+from interp.codegen.schedule import Call, schedule
+from interp.codegen.target import Target, choose_target
+from interp.errors import ExecutionError
+from interp.ir import Array, Operation, Tensor
+from interp.ops.planning import Step
+from interp.runtime import backend
+from interp.runtime.code import CODE
+from interp.runtime.placement import Placement
+from interp.runtime.workers import MOST_THREADS, WORKERS
+
+_RUN = ctypes.CFUNCTYPE(ctypes.c_int32)  # without declared arguments, ctypes converts none
+_FAULTS_PER_TAG = 16
+
+
+class NativeBackend:
+    name = "native"
+
+    def __init__(self, threads: int, target: Target | None = None) -> None:
+        self.threads = min(threads, MOST_THREADS)
+        self.target = target or choose_target()
+        self._packings: Packings = {}
+
+    def lower(
+        self, steps: Sequence[Step], outputs: Collection[Tensor], views: Collection[Tensor]
+    ) -> list[Step | NativeStretch]:
+        stages: list[Step | NativeStretch] = []
+        stretches: list[NativeStretch] = []
+        work = lower(steps, outputs, views, self.target, self._packings)
+        for is_native, items in itertools.groupby(work, lambda item: isinstance(item, Lowered)):
+            if is_native:
+                lowered = [item for item in items if isinstance(item, Lowered)]
+                stretches.append(NativeStretch(lowered, self, stretches))
+                stages.append(stretches[-1])
+            else:
+                stages += [item for item in items if isinstance(item, Step)]
+        return stages
+
+
+class NativeStretch:
+    def __init__(
+        self, lowered: Sequence[Lowered], owner: NativeBackend, program: list[NativeStretch]
+    ) -> None:
+        """`program` is all the stretches of a program, which are compiled together."""
+        self.lowered = lowered
+        self._target = owner.target
+        self._program = program
+        self._sources = {launch: item.steps[0].source for item in lowered for launch in item.launches}
+        self.phases = schedule(list(self._sources), owner.threads)
+        self._job: Array | None = None
+
+    def uses(self) -> list[list[Tensor]]:
+        return [
+            [a.tensor for part in phase for call in part for a in call.arguments if isinstance(a, At)]
+            for phase in self.phases
+        ]
+
+    @functools.cached_property
+    def code(self) -> dict[Definition, Code]:
+        if self is not self._program[0]:
+            return self._program[0].code
+        launches = [launch for stretch in self._program for launch in stretch._sources]
+        kernels = (kernel for launch in launches for kernel in (launch.kernel, *launch.spares))
+        return CODE.get([driver.Run(), driver.Serve(), *kernels], self._target)
+
+    def bind(self, placement: Placement, addresses: Array) -> backend.Call:
+        if self._job is None:
+            self._job = self._assemble(placement)
+        frame = (ctypes.c_uint64 * driver.FRAME_WORDS)()
+        frame[driver.FRAME_REGIONS] = addresses.ctypes.data
+        frame[driver.FRAME_JOB] = self._job.ctypes.data
+        run, argument = _RUN(self.code[driver.Run()].address), ctypes.byref(frame)
+        helpers, serve = max(map(len, self.phases), default=1) - 1, self.code[driver.Serve()]
+
+        def run_alone() -> None:
+            if status := run(argument):
+                raise self._fault(status)
+
+        def run_with_workers() -> None:
+            if not WORKERS.in_use.acquire(False):
+                return run_alone()
+            try:
+                WORKERS.wake(helpers, serve)
+                frame[driver.FRAME_MAILBOXES] = WORKERS.address
+                run_alone()
+            finally:
+                frame[driver.FRAME_MAILBOXES] = 0
+                WORKERS.in_use.release()
+
+        return run_with_workers if helpers else run_alone
+
+    def _assemble(self, placement: Placement) -> Array:
+        """The job's table, as `driver` describes it."""
+        header_size = 1 + sum(1 + len(phase) for phase in self.phases)
+        header, parts = [len(self.phases)], []
+        tags = {launch: number * _FAULTS_PER_TAG for number, launch in enumerate(self._sources)}
+        for phase in self.phases:
+            header.append(len(phase))
+            for part in phase:
+                header.append(header_size + len(parts))
+                parts.append(len(part))
+                for call in part:
+                    words = _argument_words(call, placement)
+                    kernel = self.code[call.launch.kernel]
+                    parts += [3 + len(words), kernel.address, tags[call.launch], *words]
+        return np.array(header + parts, np.int64)
+
+    def _fault(self, status: int) -> ExecutionError:
+        number, fault = divmod(status, _FAULTS_PER_TAG)
+        launch, operation = list(self._sources.items())[number]
+        return ExecutionError(f"{operation.label}: {launch.kernel.faults[fault - 1]}")
+
+
+def _argument_words(call: Call, placement: Placement) -> list[int]:
+    words = [call.tasks.start, call.tasks.stop, call.blocks.start, call.blocks.stop]
+    for argument in call.arguments:
+        if isinstance(argument, At):
+            region, offset = placement.places[argument.tensor]
+            words += [region, offset + argument.offset * argument.tensor.dtype.itemsize]
+        else:
+            words.append(argument)
+    return words
