@@ -62,7 +62,15 @@ def _make_backend(name: str, threads: int | None) -> Backend:
         raise InputError(f"there is no backend {name!r}; the backends are {list(BACKENDS)}")
     if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
-    return ReferenceBackend()
+    if name == "reference":
+        return ReferenceBackend()
+    from interp.runtime.native import NativeBackend  # the reference backend needs no llvmlite
+
+    return NativeBackend(threads or _usable_cpus())
+
+
+def _usable_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _Lane:

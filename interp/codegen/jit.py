@@ -6,7 +6,8 @@ import functools
 import itertools
 import threading
 from collections.abc import Iterable
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 from llvmlite import binding, ir
 
@@ -20,7 +21,8 @@ class Definition(Protocol):
     def define(self, module: Any, name: str, target: Target) -> None: ...
 
 
-class Code(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Code:
     address: int
     library: object
     """The machine code stays loaded for as long as this is alive."""

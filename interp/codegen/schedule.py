@@ -21,7 +21,7 @@ _LEAST_CYCLES_FOR_A_PART = 15_000
 
 
 class Call(NamedTuple):
-    kernel: Kernel
+    launch: Launch
     arguments: tuple[Argument, ...]
     tasks: range
     blocks: range
@@ -56,4 +56,4 @@ def _shares(whole: range, parts: int) -> list[range]:
 def _call(launch: Launch, tasks: range, blocks: range) -> Call:
     size = launch.kernel.scratch_size
     scratch = [At(temporary((size,), np.uint8))] if size else []
-    return Call(launch.kernel, (*scratch, *launch.arguments), tasks, blocks)
+    return Call(launch, (*scratch, *launch.arguments), tasks, blocks)

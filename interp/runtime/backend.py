@@ -15,9 +15,6 @@ Call = Callable[[], object]
 class Stretch(Protocol):
     """Consecutive steps that one native call runs."""
 
-    sources: list[Operation]
-    scratch_size: int
-
     def uses(self) -> list[list[Tensor]]:
         """The tensors in use at each successive moment of the call."""
 

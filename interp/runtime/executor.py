@@ -45,7 +45,7 @@ class Executor:
 
     def instance(self, graph: Graph, program: Program) -> Instance:
         return self._instances[graph, program.start].get(
-            program, lambda: Instance(program, self.state, self.engine.backend.threads)
+            program, lambda: Instance(program, self.state)
         )
 
     def call(self, graph: Graph, inputs: Sequence[Array]) -> list[Array]:

@@ -20,9 +20,9 @@ from interp.runtime.state import State
 _WORTH_BINDING = 64 << 10
 
 
-def arena_size(program: Program, threads: int) -> int:
+def arena_size(program: Program) -> int:
     """The bytes that an instance needs, at any address."""
-    return program.placement.arena_size + threads * program.scratch_size + ALIGNMENT - 1
+    return program.placement.arena_size + ALIGNMENT - 1
 
 
 def is_bindable(array: Array) -> bool:
@@ -34,13 +34,12 @@ class Instance:
     """Its slots are the program's inputs and then its outputs. Each has a buffer until rebound."""
 
     def __init__(
-        self, program: Program, state: State, threads: int, arena: Array | None = None
+        self, program: Program, state: State, arena: Array | None = None
     ) -> None:
         self.program = program
         placement = program.placement
-        arena = align(np.empty(arena_size(program, threads), np.uint8) if arena is None else arena)
-        self._regions = [arena, arena[placement.arena_size :]]  # ARENA and SCRATCH
-        self._regions += [_own_memory(tensor, state) for tensor in placement.owners]
+        arena = align(np.empty(arena_size(program), np.uint8) if arena is None else arena)
+        self._regions = [arena, *(_own_memory(tensor, state) for tensor in placement.owners)]
         self._addresses = np.array([region.ctypes.data for region in self._regions], np.uintp)
 
         input_count = len(program.inputs)

@@ -13,8 +13,7 @@ from interp.ops.planning import Step
 from interp.runtime.arena import Lifetime, plan_arena
 
 ARENA = 0
-SCRATCH = 1  # each thread sees its own
-FIRST_OWN_REGION = 2
+FIRST_OWN_REGION = 1
 
 
 class Place(NamedTuple):

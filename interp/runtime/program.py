@@ -46,8 +46,6 @@ class Program:
     steps: list[Step]
     stages: Sequence[Step | Stretch]
     placement: Placement
-    scratch_size: int
-    """The bytes that each thread needs for itself."""
     start: int
     end: int
     deferred: Operation | None
@@ -112,7 +110,6 @@ class Planner:
             [arrivals[tensor] for tensor in inputs] + holders,
             views,
         )
-        scratch = max((s.scratch_size for s in stages if not isinstance(s, Step)), default=0)
         return Program(
             inputs,
             outputs,
@@ -120,7 +117,6 @@ class Planner:
             steps,
             stages,
             placement,
-            aligned(scratch),
             start,
             end,
             deferred,

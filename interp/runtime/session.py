@@ -62,7 +62,7 @@ class Session:
     @property
     def arena_size(self) -> int:
         """The bytes of arena that the inputs' present shapes need."""
-        return arena_size(self._program(), self._executor.engine.backend.threads)
+        return arena_size(self._program())
 
     def set_input(self, key: int | str, array: Array) -> None:
         """Bind an input, by position or name. Each run reads what the array holds at that time."""
@@ -131,8 +131,7 @@ class Session:
                 raise InputError(
                     f"the arena has {self._arena.size} bytes, and {self.arena_size} are needed"
                 )
-            threads = executor.engine.backend.threads
-            self._instance = Instance(program, executor.state, threads, self._arena)
+            self._instance = Instance(program, executor.state, self._arena)
         return self._instance
 
     def _bind(self) -> None:

@@ -40,7 +40,7 @@ def summarize(engine: Engine, graph: Graph) -> Summary:
     with contextlib.suppress(Error):
         while True:
             program = planner.program([tensor.shape for tensor in given], after=program)
-            arena_bytes += arena_size(program, backend.threads)
+            arena_bytes += arena_size(program)
             macs = {step.source: step.plan.macs for step in program.steps}
             left_to_cker = {stage.source for stage in program.stages if isinstance(stage, Step)}
             for operation in graph.operations[program.start : program.end + 1]:

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+import itertools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from cker.window import Window
+from interp.codegen.emit import xp
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
-from interp.codegen.emit.types import INT32
+from interp.codegen.emit.types import INT32, UINT8
 from interp.codegen.emit.value import Index, Value
-from interp.codegen.kernels.epilogue import Epilogue, EpilogueWriter, Piece
+from interp.codegen.kernels.epilogue import Epilogue, EpilogueWriter
 from interp.codegen.kernels.finish import SAMPLE_WORDS, SAMPLE_ZERO
 from interp.codegen.kernels.kernel import Arguments, Kernel
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.staging import Pixels, Stager
-from interp.codegen.kernels.tile import Depth, Tile, TileProduct, unfold
+from interp.codegen.kernels.tile import Depth, Tile, TileProduct, unfolded_runs
 
 # A staged run is read in whole vectors of words, which may reach this far past the last row.
 _STAGING_SLACK = 64
@@ -33,6 +35,14 @@ class Band(NamedTuple):
     end_row: Value
 
 
+class BandContext(NamedTuple):
+    writer: EpilogueWriter
+    output_offset: Value
+    """Of the band's image."""
+    blocks: tuple[Value, Value]
+    work: Pointer | None
+
+
 @contextlib.contextmanager
 def bands(tasks: tuple[Value, Value], rows: Value, strip_rows: int, most: Index) -> Iterator[Band]:
     """Visit the tasks, which are strips of `strip_rows` rows, at `most` so many at a time."""
@@ -42,11 +52,11 @@ def bands(tasks: tuple[Value, Value], rows: Value, strip_rows: int, most: Index)
     with function.repeat([first], enters=first < last) as turn:
         [task] = turn.carried
         strip = task.remainder(strips)
-        count = (last - task).intrinsic("smin", strips - strip).intrinsic("smin", function.index(most))
+        count = xp.minimum(xp.minimum(last - task, strips - strip), most)
         yield Band(
             task.quotient(strips),
-            (strip * strip_rows).intrinsic("smin", rows - strip_rows),
-            ((strip + count) * strip_rows).intrinsic("smin", rows),
+            xp.minimum(strip * strip_rows, rows - strip_rows),
+            xp.minimum((strip + count) * strip_rows, rows),
         )
         turn.carried, turn.again = [task + count], task + count < last
 
@@ -98,95 +108,92 @@ class Contraction(Kernel):
         return (1 + self.depth.steps(self.product, self.tile.fold)) * self.tile.vectors * self.lanes
 
     @property
+    def panels(self) -> int:
+        return -(-self.output.channels // self.panel_channels)
+
+    @property
+    def strip_rows(self) -> int:
+        return self.tile.rows
+
+    @property
+    def work_size(self) -> int:
+        """The scratch bytes that `emit_band` needs. The staged rows follow them."""
+        return 0
+
+    @property
     def scratch_size(self) -> int:
         if not self.stager:
-            return 0
-        rows = self.source_rows(self.band_strips * self.tile.rows)
-        return rows * self.operands.row_stride * self.product.operand.itemsize + _STAGING_SLACK
+            return self.work_size
+        staged = self.source_rows(self.band_strips * self.strip_rows) * self.operands.row_stride
+        return self.work_size + staged * self.product.operand.itemsize + _STAGING_SLACK
 
     def source_rows(self, output_rows: Rows) -> Rows:
         return (output_rows - 1) * self.window.stride[0] + self.window.extent[0]
 
     def emit(self, function: Function, arguments: Arguments) -> None:
-        buffer = arguments.pointer(self.product.operand) if self.stager else None
+        scratch = arguments.pointer(UINT8) if self.scratch_size else None
         source = arguments.pointer(self.stager.dtype if self.stager else self.product.operand)
         source_rows, source_stride, zero = arguments.size(), arguments.size(), arguments.size()
         panels, panels_stride = arguments.pointer(self.product.word), arguments.size()
         rows, output_stride = arguments.size(), arguments.size()
         writer = EpilogueWriter(self.epilogue, arguments)
 
-        with bands(arguments.tasks, rows, self.tile.rows, self.band_strips) as band:
+        with bands(arguments.tasks, rows, self.strip_rows, self.band_strips) as band:
             image = source + band.image * source_stride
             top = band.first_row * self.window.stride[0] - self.window.padding[0]
-            if self.stager and buffer:
+            if self.stager and scratch:
                 if writer.samples and self.stager.is_padded:
-                    zero = (writer.samples + band.image * SAMPLE_WORDS + SAMPLE_ZERO).view(INT32).load()
+                    sample = writer.samples + band.image * SAMPLE_WORDS
+                    zero = (sample + SAMPLE_ZERO).view(INT32).load()
+                x = (scratch + self.work_size).view(self.product.operand)
                 count = self.source_rows(band.end_row - band.first_row)
-                self.stager.emit(image, source_rows, top, count, zero.astype(buffer.dtype), buffer)
-            x = buffer or image + top * self.source.row_stride
-            work = _BandWork(self, writer, band, x, band.image * output_stride)
-            work.emit(panels + band.image * panels_stride, arguments.blocks)
+                self.stager.emit(image, source_rows, top, count, zero.astype(x.dtype), x)
+            else:
+                x = image + top * self.source.row_stride
+            context = BandContext(writer, band.image * output_stride, arguments.blocks, scratch)
+            self.emit_band(band, x, panels + band.image * panels_stride, context)
 
-
-@dataclass
-class _BandWork:
-    kernel: Contraction
-    writer: EpilogueWriter
-    band: Band
-    x: Pointer
-    output_offset: Value
-
-    def emit(self, panels: Pointer, blocks: tuple[Value, Value]) -> None:
-        """Each panel meets the whole band while it is in the cache."""
-        kernel, function = self.kernel, panels.function
-        width, (first, last) = kernel.panel_channels, blocks
-        full, rest = divmod(kernel.output.channels, width)
-        if full == 1 and not rest:
-            return self._panel(panels, 0, width)
-        if full:
-            with function.loop(first, last.intrinsic("smin", function.index(full))) as loop:
-                self._panel(panels + loop.index * kernel.panel_words, loop.index * width, width)
-        if rest:
-            with function.when(last > full):
-                self._panel(panels + full * kernel.panel_words, full * width, rest)
-
-    def _panel(self, panel: Pointer, channel: Index, channels: int) -> None:
-        kernel, band, function = self.kernel, self.band, panel.function
-        tile, operands, output = kernel.tile, kernel.operands, kernel.output
-        row_step = kernel.window.stride[0] * operands.row_stride
-        column_step = kernel.window.stride[1] * operands.pixel_stride
-        cells = [(row, column) for row in range(tile.rows) for column in range(tile.columns)]
-        vectors = -(-channels * tile.fold // kernel.lanes)
-        product = TileProduct(kernel.product, kernel.depth, vectors, tile.fold)
-        with (
-            function.covering(band.end_row - band.first_row, tile.rows) as band_row,
-            function.covering(output.columns, tile.columns) as column,
-        ):
-            x = self.x + (band_row * row_step + column * column_step)
-            totals = product.emit(x, [r * row_step + c * column_step for r, c in cells], panel)
-            row = band.first_row + band_row
-            offset = self.output_offset + row * output.row_stride + column * output.pixel_stride
-            pieces = list(self._pieces(cells, totals, channels))
-            sample = row if kernel.sample_rows else band.image
-            self.writer.write(pieces, offset + channel, channel, sample)
-
-    def _pieces(
-        self, cells: list[tuple[int, int]], totals: list[list[Value]], channels: int
-    ) -> Iterator[Piece]:
-        """Pixels that follow one another in the output are unfolded together, to fill vectors."""
-        kernel, output = self.kernel, self.kernel.output
-        lanes, fold = kernel.lanes, kernel.tile.fold
+    def emit_band(self, band: Band, x: Pointer, panels: Pointer, context: BandContext) -> None:
+        """Each panel meets the whole band, which starts at `x`, while it is in the cache."""
+        function, tile, output = x.function, self.tile, self.output
+        row_step = self.window.stride[0] * self.operands.row_stride
+        column_step = self.window.stride[1] * self.operands.pixel_stride
+        cells = list(itertools.product(range(tile.rows), range(tile.columns)))
+        pixels = [row * row_step + column * column_step for row, column in cells]
         offsets = [row * output.row_stride + column * output.pixel_stride for row, column in cells]
-        may_join = channels == output.channels and channels * fold % lanes == 0
-        first = 0
-        for end in range(1, len(cells) + 1):
-            adjoins = end < len(cells) and offsets[end] == offsets[end - 1] + channels
-            if adjoins and may_join and not kernel.sample_rows:
-                continue
-            joined = [total for pixel in totals[first:end] for total in pixel]
-            sample = cells[first][0] if kernel.sample_rows else 0
-            length = (end - first) * channels
-            for start, sums in zip(range(0, length, lanes), unfold(joined, fold)):
-                count = min(lanes, length - start)
-                yield Piece(sums, count, offsets[first] + start, start % channels, sample)
-            first = end
+
+        def panel(number: Index, channels: int) -> None:
+            weights, channel = panels + number * self.panel_words, number * self.panel_channels
+            vectors = -(-channels * tile.fold // self.lanes)
+            product = TileProduct(self.product, self.depth, vectors, tile.fold)
+            may_join = channels == output.channels and not self.sample_rows
+            with (
+                function.covering(band.end_row - band.first_row, tile.rows) as band_row,
+                function.covering(output.columns, tile.columns) as column,
+            ):
+                corner = x + (band_row * row_step + column * column_step)
+                totals = product.emit(corner, pixels, weights)
+                pieces = list(unfolded_runs(totals, offsets, channels, tile.fold, may_join))
+                if self.sample_rows:
+                    pieces = [p._replace(sample=p.offset // output.row_stride) for p in pieces]
+                row = band.first_row + band_row
+                offset = row * output.row_stride + column * output.pixel_stride + channel
+                sample = row if self.sample_rows else band.image
+                context.writer.write(pieces, context.output_offset + offset, channel, sample)
+
+        each_panel(output.channels, self.panel_channels, context.blocks, panel)
+
+
+def each_panel(
+    channels: int, width: int, blocks: tuple[Value, Value], visit: Callable[[Index, int], None]
+) -> None:
+    """Call `visit(number, its channels)` for the panels in range. The last may be narrower."""
+    (first, last), function = blocks, blocks[0].function
+    full, rest = divmod(channels, width)
+    if channels <= width:
+        return visit(0, channels)
+    with function.loop(first, xp.minimum(last, full)) as loop:
+        visit(loop.index, width)
+    if rest:
+        with function.when(last > full):
+            visit(full, rest)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from interp.codegen.emit import xp
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.types import UINT8
@@ -58,7 +59,7 @@ class Map(Kernel):
         with function.repeat([first], enters=first < last) as run:
             [task] = run.carried
             position = _unravel(task, extents)
-            count = (extents[-1] - position[-1]).intrinsic("smin", last - task)
+            count = xp.minimum(extents[-1] - position[-1], last - task)
             starts = [
                 origin + sum(index * stride for index, stride in zip(position, operand_strides))
                 for origin, operand_strides in zip(origins, strides)
@@ -93,7 +94,7 @@ class _Row:
         lanes = self.kernel.lanes
         with self.function.loop(blocks[0] * lanes, blocks[1] * lanes, lanes) as loop:
             # The last block steps back to end with the row.
-            self._elements(starts, loop.index.intrinsic("smin", length - lanes), lanes, lanes)
+            self._elements(starts, xp.minimum(loop.index, length - lanes), lanes, lanes)
 
     def _elements(self, starts: Sequence[Pointer], index: Index, count: int, lanes: int) -> None:
         *sources, destination = (start + index * step for start, step in zip(starts, self.steps))

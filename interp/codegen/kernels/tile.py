@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.primitives import combine_neighbours
 from interp.codegen.emit.types import INT64
 from interp.codegen.emit.value import Value
+from interp.codegen.kernels.epilogue import Piece
 from interp.codegen.kernels.products import Product
 
 # Enough multiplications in a loop's body to hide the loop's own instructions.
@@ -124,7 +125,23 @@ class TileProduct:
         return x.view(word).load(words, self.fold).splat(lanes)
 
 
-def unfold(totals: Sequence[Value], fold: int) -> list[Value]:
+def unfolded_runs(
+    totals: Sequence[Sequence[Value]], offsets: Sequence[int], channels: int, fold: int, may_join: bool
+) -> Iterator[Piece]:
+    """Each pixel's sums, which belong at its offset. Neighbours are joined to fill vectors."""
+    lanes, first = totals[0][0].lanes, 0
+    may_join = may_join and channels * fold % lanes == 0
+    for end in range(1, len(totals) + 1):
+        if may_join and end < len(totals) and offsets[end] == offsets[end - 1] + channels:
+            continue
+        joined = [total for pixel in totals[first:end] for total in pixel]
+        length = (end - first) * channels
+        for start, sums in zip(range(0, length, lanes), _unfold(joined, fold)):
+            yield Piece(sums, min(lanes, length - start), offsets[first] + start, start % channels)
+        first = end
+
+
+def _unfold(totals: Sequence[Value], fold: int) -> list[Value]:
     """Add up the lanes that share a channel. Each `fold` accumulators make one vector."""
     vectors = list(totals)
     for _ in range(fold.bit_length() - 1):

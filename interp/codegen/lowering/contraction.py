@@ -16,8 +16,10 @@ from interp.codegen.launch import At, Launch
 from interp.codegen.lowering.epilogue import Ending
 from interp.codegen.lowering.finish import Summing
 from interp.codegen.lowering.operands import Source
-from interp.codegen.lowering.site import Site, blank_constant
-from interp.codegen.lowering.tiling import Workload, choose_tile
+from interp.codegen.lowering.panels import pack
+from interp.codegen.lowering.site import Site
+from interp.codegen.lowering.tiling import Workload, choose_tile, streaming_cycles
+from interp.codegen.lowering.winograd import winograd_options
 from interp.codegen.target import Target
 from interp.ir import Array, DType
 
@@ -75,17 +77,19 @@ class Part:
 def contraction_launch(
     site: Site, part: Part, source: Source, summing: Summing, ending: Ending
 ) -> Launch:
-    rows = part.output.rows
+    rows, target = part.output.rows, site.target
     planned_rows = [rows] if part.least_rows is None else _row_counts(part.least_rows)
-    options = [_kernel(site.target, part, source, summing, ending, count) for count in planned_rows]
-    usable = [(k, c * -(-rows // k.tile.rows)) for k, c in options if k.tile.rows <= rows]
-    kernel, cycles = min(usable, key=lambda option: option[1])
-
+    options = [_kernel(target, part, source, summing, ending, count) for count in planned_rows]
+    spares = tuple(kernel for kernel, _ in options)
+    options += winograd_options(spares[0], rows, target)
+    kernel, cycles = min(
+        ((k, cycles * -(-rows // k.strip_rows)) for k, cycles in options if k.strip_rows <= rows),
+        key=lambda option: option[1],
+    )
     initial = summing.initial[part.channels.start : part.channels.stop]
-    layout = (kernel.product, kernel.depth.runs, kernel.tile.vectors, kernel.tile.fold)
+    layout = (kernel.product, kernel.panel_words, kernel.depth.runs, kernel.tile[2:])
     panels = site.packed(
-        ("panels", part.channels, part.name, layout),
-        lambda: pack_panels(part.weights, initial, kernel.depth, kernel.tile, kernel.product, kernel.lanes),
+        ("panels", part.channels, part.name, layout), lambda: pack(kernel, part.weights, initial)
     )
     arguments = (
         At(source.tensor, part.source.offset),
@@ -98,35 +102,9 @@ def contraction_launch(
         part.output.stride,
         *ending.arguments(kernel.epilogue, part.channels, part.output.offset),
     )
-    return Launch(
-        kernel,
-        arguments,
-        tasks=part.output.count * -(-rows // kernel.tile.rows),
-        cycles=part.output.count * cycles,
-        blocks=-(-len(part.channels) // kernel.panel_channels),
-        spares=tuple(other for other, _ in options),
-    )
-
-
-def pack_panels(
-    weights: Array, initial: Array, depth: Depth, tile: Tile, product: Product, lanes: int
-) -> At:
-    """Lay out (outputs, ...) weights as `TileProduct` reads them, padded with zeros."""
-    width, step = lanes // tile.fold, tile.fold * product.group
-    vectors, steps = -(-len(weights) // width), depth.steps(product, tile.fold)
-    padded = np.zeros((vectors * width, depth.runs, steps // depth.runs * step), product.weight)
-    padded[: len(weights), :, : depth.run] = weights.reshape(len(weights), depth.runs, depth.run)
-    words = padded.view(product.word).reshape(vectors * width, steps, tile.fold)
-    starts = np.zeros((vectors * width, tile.fold), product.word)
-    starts[: len(initial), 0] = initial
-
-    pointer, data = blank_constant((vectors * width * (1 + steps) * tile.fold,), product.word)
-    for first in range(0, vectors * width, tile.vectors * width):
-        channels = slice(first, first + tile.vectors * width)
-        size = starts[channels].size * (1 + steps)
-        panel, data = data[:size].reshape(1 + steps, -1, tile.fold), data[size:]
-        panel[0], panel[1:] = starts[channels], words[channels].transpose(1, 0, 2)
-    return pointer
+    images = part.output.count
+    tasks = images * -(-rows // kernel.strip_rows)
+    return Launch(kernel, arguments, tasks, images * cycles, kernel.panels, spares[1:] and spares)
 
 
 def _row_counts(least: int) -> list[int]:
@@ -155,6 +133,7 @@ def _kernel(
     strips = _band_strips(kernel, target)
     if part.least_rows is None:
         strips = min(strips, 1 << (-(-rows // tile.rows) - 1).bit_length())
+    cycles += streaming_cycles(4 * kernel.panels * kernel.panel_words, target)
     return replace(kernel, band_strips=strips), cycles / -(-rows // tile.rows)
 
 
@@ -170,8 +149,7 @@ def _stager(part: Part, dtype: DType, product: Product) -> Stager | None:
 
 def _band_strips(kernel: Contraction, target: Target) -> int:
     """A band stays in the first cache if the weights can too. If not, it spreads their cost."""
-    panels = -(-kernel.output.channels // kernel.panel_channels)
-    fits = panels * kernel.panel_words * 4 <= target.level1_bytes
+    fits = kernel.panels * kernel.panel_words * 4 <= target.level1_bytes
     budget = target.level1_bytes // 2 if fits else target.level2_bytes // 4
     row_bytes = kernel.operands.row_stride * kernel.product.operand.itemsize
     rows = (budget // row_bytes - kernel.window.extent[0]) // kernel.window.stride[0] + 1

@@ -14,6 +14,7 @@ MULTIPLIES_PER_CYCLE = LOADS_PER_CYCLE = 2
 INSTRUCTIONS_PER_CYCLE = 4
 _MULTIPLY_LATENCY = 4
 _LEVEL2_BYTES_PER_CYCLE = 24
+_LEVEL3_BYTES_PER_CYCLE = 32  # of which part hides behind the multiplications
 _CYCLES_PER_TILE = 8
 _MOST_VECTORS = 8
 
@@ -34,6 +35,11 @@ def choose_tile(work: Workload, target: Target) -> tuple[Tile, float]:
     """The best tile, and the cycles that an image then takes."""
     estimates = ((tile, _cycles(work, tile, target)) for tile in _candidates(work, target))
     return min(estimates, key=lambda estimate: estimate[1])
+
+
+def streaming_cycles(weight_bytes: int, target: Target) -> float:
+    """What one pass over weights adds, where they do not stay in the second cache."""
+    return weight_bytes / _LEVEL3_BYTES_PER_CYCLE if weight_bytes > target.level2_bytes // 2 else 0
 
 
 def even_share(total: int, most: int) -> int:
