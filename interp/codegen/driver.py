@@ -56,7 +56,9 @@ class Run:
             with function.loop(0, parts, carried=[function.index(0)]) as loop:
                 number, [status] = loop.index, loop.carried
                 is_posted = (number > 0) & (number < shared)
-                outcome = _finish(mailboxes + number * MAILBOX_WORDS, is_posted, regions, part(number))
+                outcome = _finish(
+                    mailboxes + number * MAILBOX_WORDS, is_posted, regions, part(number)
+                )
                 loop.carried = [where(status != 0, status, outcome)]
             function.fail_if(loop.carried[0] != 0, loop.carried[0])
             phases.carried = [phase + 1 + parts]
@@ -141,7 +143,8 @@ def _take(mailbox: Pointer) -> Value:
 
 def _state_of(mailbox: Pointer) -> Any:
     """llvmlite's atomic writes take only typed pointers."""
-    return mailbox.function.builder.bitcast((mailbox + _STATE).llvm, ir.PointerType(ir.IntType(64)))
+    builder, word = mailbox.function.builder, ir.IntType(64)
+    return builder.inttoptr(builder.ptrtoint((mailbox + _STATE).llvm, word), ir.PointerType(word))
 
 
 def _relax(function: Function) -> None:

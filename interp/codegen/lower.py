@@ -43,8 +43,14 @@ def lower(
         else:
             flow.fused.update(site.positions)
             work[site.positions[-1]] = Lowered([steps[at] for at in site.positions], launches)
-    viewed = (step.operation.operands[0] for step in steps if any(t in views for t in step.operation.outputs))
-    return _without_bypassed_copies([work[position] for position in sorted(work)], {*outputs, *viewed})
+    viewed = (
+        step.operation.operands[0]
+        for step in steps
+        if any(t in views for t in step.operation.outputs)
+    )
+    return _without_bypassed_copies(
+        [work[position] for position in sorted(work)], {*outputs, *viewed}
+    )
 
 
 def _lower_site(site: Site) -> list[Launch]:
@@ -59,8 +65,10 @@ def _lower_site(site: Site) -> list[Launch]:
     return lowering(site, plan)
 
 
-def _without_bypassed_copies(work: list[Step | Lowered], needed: set[Tensor]) -> list[Step | Lowered]:
-    """A kernel that pads for itself reads past the copy that pads, which may then have no reader."""
+def _without_bypassed_copies(
+    work: list[Step | Lowered], needed: set[Tensor]
+) -> list[Step | Lowered]:
+    """A kernel that does its own padding may leave the copy that pads without a reader."""
     for position, item in reversed(list(enumerate(work))):
         if isinstance(item, Step):
             needed.update(item.operation.operands)

@@ -7,12 +7,12 @@ depend on the number of threads.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from interp.codegen.kernels.kernel import Kernel
 from interp.codegen.launch import Argument, At, Launch
 from interp.codegen.lowering.site import temporary
 
@@ -50,7 +50,7 @@ def _largest_share(count: int, parts: int) -> float:
 def _shares(whole: range, parts: int) -> list[range]:
     parts = min(parts, len(whole))
     bounds = [len(whole) * part // parts for part in range(parts + 1)]
-    return [whole[start:stop] for start, stop in zip(bounds, bounds[1:])]
+    return [whole[start:stop] for start, stop in itertools.pairwise(bounds)]
 
 
 def _call(launch: Launch, tasks: range, blocks: range) -> Call:

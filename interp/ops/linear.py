@@ -85,7 +85,7 @@ class Convolution(Contraction):
 
 @dataclass(frozen=True, eq=False)
 class DepthwiseConvolution(Contraction):
-    """The weights are (1, height, width, outputs). Output c reads channel c // (outputs / inputs)."""
+    """The weights are (1, height, width, outputs). Each input feeds a run of outputs."""
 
     window: Window
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import Protocol
 
-from interp.ir import Array, Operation, Tensor
+from interp.ir import Array, Tensor
 from interp.ops.planning import Step
 from interp.runtime.placement import Placement
 

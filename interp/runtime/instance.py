@@ -33,9 +33,7 @@ def is_bindable(array: Array) -> bool:
 class Instance:
     """Its slots are the program's inputs and then its outputs. Each has a buffer until rebound."""
 
-    def __init__(
-        self, program: Program, state: State, arena: Array | None = None
-    ) -> None:
+    def __init__(self, program: Program, state: State, arena: Array | None = None) -> None:
         self.program = program
         placement = program.placement
         arena = align(np.empty(arena_size(program), np.uint8) if arena is None else arena)

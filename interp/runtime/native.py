@@ -11,13 +11,13 @@ import numpy as np
 
 from interp.codegen import driver
 from interp.codegen.jit import Code, Definition
-from interp.codegen.launch import At, Launch
+from interp.codegen.launch import At
 from interp.codegen.lower import Lowered, lower
 from interp.codegen.lowering.site import Packings
 from interp.codegen.schedule import Call, schedule
 from interp.codegen.target import Target, choose_target
 from interp.errors import ExecutionError
-from interp.ir import Array, Operation, Tensor
+from interp.ir import Array, Tensor
 from interp.ops.planning import Step
 from interp.runtime import backend
 from interp.runtime.code import CODE
@@ -60,13 +60,21 @@ class NativeStretch:
         self.lowered = lowered
         self._target = owner.target
         self._program = program
-        self._sources = {launch: item.steps[0].source for item in lowered for launch in item.launches}
+        self._sources = {
+            launch: item.steps[0].source for item in lowered for launch in item.launches
+        }
         self.phases = schedule(list(self._sources), owner.threads)
         self._job: Array | None = None
 
     def uses(self) -> list[list[Tensor]]:
         return [
-            [a.tensor for part in phase for call in part for a in call.arguments if isinstance(a, At)]
+            [
+                a.tensor
+                for part in phase
+                for call in part
+                for a in call.arguments
+                if isinstance(a, At)
+            ]
             for phase in self.phases
         ]
 

@@ -14,7 +14,6 @@ from typing import Generic, TypeVar
 
 from interp.ir import Graph, Operation, Shape, Tensor
 from interp.ops.planning import Bindings, Step, plan_stretch
-from interp.runtime.arena import aligned
 from interp.runtime.backend import Backend, Stretch
 from interp.runtime.placement import Placement, copy_step, place_tensors, share_memory
 

@@ -1,5 +1,8 @@
 """Write a module to a file, and compare our answers with those of LiteRT's reference kernels."""
 
+import os
+from unittest import mock
+
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from hypothesis import strategies as st
@@ -9,6 +12,8 @@ from interp.formats import write_tflite
 from interp.ir import Quantization
 
 FLOAT_TOLERANCE = 2e-5  # of the expected tensor's largest magnitude
+# One target for each vector width. Between them, they take every way to multiply.
+TESTED_TARGETS = os.environ.get("INTERP_TEST_TARGETS", "avx512-vbmi avx2 portable").split()
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 # Below, at and above the vector widths and their multiples.
@@ -64,6 +69,10 @@ def run_litert(content, *feeds):
 def every_backend(source):
     """The model loaded for each way that it can run, with a name for messages."""
     yield "reference", interp.load(source, backend="reference", optimize=False)
+    for target in TESTED_TARGETS:
+        with mock.patch.dict(os.environ, INTERP_TARGET=target):
+            model = interp.load(source, threads=1, optimize=False)
+        yield target, model
 
 
 def assert_same(got, expected, where="", tolerance=FLOAT_TOLERANCE):

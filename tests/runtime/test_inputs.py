@@ -84,7 +84,12 @@ def test_a_dynamic_axis_takes_any_size():
 @pytest.mark.parametrize(
     ("module", "inputs", "named", "message"),
     [
-        (affine, [np.zeros((1, 4), np.uint8)], {}, r"expected float32\[1, 4\], found uint8.*convert"),
+        (
+            affine,
+            [np.zeros((1, 4), np.uint8)],
+            {},
+            r"expected float32\[1, 4\], found uint8.*convert",
+        ),
         (quantized_identity, [np.zeros((1, 4), np.uint8)], {}, "pass the stored int8 values"),
         (quantized_identity, [floats([0, 0, np.nan, 0])], {}, "NaN"),
         (lambda: identity((1,), np.int32), [[2**31]], {}, "do not fit int32"),

@@ -61,7 +61,7 @@ class Function:
         with self.builder.goto_entry_block():
             self.builder.position_at_start(self.builder.block)
             slot = self.builder.alloca(llvm_type(dtype))
-        return Pointer(self, self.builder.bitcast(slot, POINTER), dtype)
+        return Pointer(self, slot, dtype)
 
     def call(
         self, name: str, operands: Sequence[Passed], dtype: DType | None = None, lanes: int = 1

@@ -61,9 +61,7 @@ def llvm_constant(value: Any, dtype: DType, lanes: int = 1) -> Any:
 def _splat(bits: bytes, dtype: DType, lanes: int) -> Any:
     # Keyed by bits, since 0.0 equals -0.0.
     scalar = ir.Constant(llvm_type(dtype), np.frombuffer(bits, dtype)[0].item())
-    if lanes == 1:
-        return scalar
-    return ir.FormattedConstant(llvm_type(dtype, lanes), f"splat ({scalar})")
+    return scalar if lanes == 1 else ir.Constant(llvm_type(dtype, lanes), [scalar] * lanes)
 
 
 @functools.lru_cache(4096)

@@ -146,7 +146,9 @@ class Value:
         """The same bits as another type, in as many lanes as that takes."""
         new = np.dtype(dtype)
         lanes = self.lanes * self.dtype.itemsize // new.itemsize
-        return self.like(self.function.builder.bitcast(self.llvm, llvm_type(new, lanes)), new, lanes)
+        return self.like(
+            self.function.builder.bitcast(self.llvm, llvm_type(new, lanes)), new, lanes
+        )
 
     def splat(self, lanes: int) -> Value:
         """Repeat the lanes until there are `lanes` of them."""

@@ -191,7 +191,8 @@ def each_panel(
     (first, last), function = blocks, blocks[0].function
     full, rest = divmod(channels, width)
     if channels <= width:
-        return visit(0, channels)
+        visit(0, channels)
+        return
     with function.loop(first, xp.minimum(last, full)) as loop:
         visit(loop.index, width)
     if rest:

@@ -41,7 +41,9 @@ class Lines:
     def source_rows(self) -> list[list[int]]:
         """Each line's rows, counted from the top of the strip's first window."""
         stride, gap, height = self.window.stride[0], self.window.dilation[0], self.window.size[0]
-        read = sorted({row * stride + tap * gap for row in range(self.rows) for tap in range(height)})
+        read = sorted(
+            {row * stride + tap * gap for row in range(self.rows) for tap in range(height)}
+        )
         return [read[start : start + self.group] for start in range(0, len(read), self.group)]
 
     @functools.cached_property
@@ -122,7 +124,9 @@ class Depthwise(Kernel):
 
             def source_row(row: int) -> Pointer:
                 start = (strip.image * source_rows + top + row) * (self.columns * self.channels)
-                return (source + start).otherwise((top >= -row) & (top + row < source_rows), padding)
+                return (source + start).otherwise(
+                    (top >= -row) & (top + row < source_rows), padding
+                )
 
             groups = [list(map(source_row, group)) for group in self.lines.source_rows]
             lines = self._stage(groups, buffer) if buffer else [group[0] for group in groups]
@@ -191,7 +195,8 @@ class _StripWork:
         step = kernel.tile.columns * kernel.cell_pixels
         if kernel.is_staged:
             with function.covering(kernel.output_columns, step) as column:
-                return self._tile(column, channel, width, weights())
+                self._tile(column, channel, width, weights())
+            return
         inner, edges = split_tiles(kernel.window, kernel.columns, kernel.output_columns, step)
         for column in edges:
             self._tile(column, channel, width, weights())

@@ -35,7 +35,9 @@ class DynamicQuantize(Kernel):
             source, destination = floats + loop.index * length, steps + loop.index * length
             find_grid = asymmetric_grid if self.asymmetric else symmetric_grid
             grid = find_grid(*self._range(source, length), xp)
-            zero = -grid.lowest.astype(INT32) if self.dtype == UINT8 else function.constant(0, INT32)
+            zero = function.constant(0, INT32)
+            if self.dtype == UINT8:
+                zero -= grid.lowest.astype(INT32)
             sample = samples + loop.index * SAMPLE_WORDS
             (sample + SAMPLE_SCALE).store(grid.scale)
             (sample + SAMPLE_ZERO).view(INT32).store(zero)

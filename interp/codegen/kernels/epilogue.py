@@ -46,7 +46,7 @@ class Piece(NamedTuple):
 class Epilogue:
     """The chain's inputs are the finished sums and then the extras.
 
-    Arguments: the output, the finish's sections, a hybrid's samples, each extra, the chain's tables.
+    Arguments: the output, the finish's sections, a hybrid's samples, each extra, any tables.
     """
 
     finish: Finish

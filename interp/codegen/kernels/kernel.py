@@ -1,9 +1,9 @@
 """The calling convention that all kernels share.
 
-A kernel is `int32 kernel(void **regions, int64 *call)`, and returns 0 or a fault's number. `regions`
-holds the addresses of the arena, the weights, the state, the inputs and the outputs. `call` holds
-a range of tasks, a range of blocks, and then the arguments: one word for a size, and two, a region
-and an offset, for a pointer. So code holds no address, and no extent that a run may change.
+A kernel is `int32 kernel(void **regions, int64 *call)`, and returns 0 or a fault's number.
+`regions` holds the addresses of the arena, the weights, the state, the inputs and the outputs.
+`call` holds a range of tasks, a range of blocks, and then the arguments: one word for a size, and
+two, a region and an offset, for a pointer. So code holds no address, and no dynamic extent.
 """
 
 from __future__ import annotations

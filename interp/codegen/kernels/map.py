@@ -90,7 +90,9 @@ class _Row:
         else:
             self._blocks(starts, length, blocks)
 
-    def _blocks(self, starts: Sequence[Pointer], length: Value, blocks: tuple[Value, Value]) -> None:
+    def _blocks(
+        self, starts: Sequence[Pointer], length: Value, blocks: tuple[Value, Value]
+    ) -> None:
         lanes = self.kernel.lanes
         with self.function.loop(blocks[0] * lanes, blocks[1] * lanes, lanes) as loop:
             # The last block steps back to end with the row.

@@ -38,7 +38,13 @@ class Pixels(NamedTuple):
         return self.has_dense_rows and self.row_stride == self.columns * self.channels
 
 
-def in_vectors(function: Function, length: int, lanes: int, visit: Callable[[Index, int], None], unrolled: int = 4) -> None:
+def in_vectors(
+    function: Function,
+    length: int,
+    lanes: int,
+    visit: Callable[[Index, int], None],
+    unrolled: int = 4,
+) -> None:
     """Call `visit(start, count)` for pieces of at most `lanes` that cover `length`."""
     if length:
         count = min(lanes, 1 << (length.bit_length() - 1))
@@ -82,7 +88,8 @@ class Stager:
         """Stage `count` rows of an image of `rows`, from row `first`, which may be negative."""
         function, source = image.function, self.source
         if source.is_dense and not self.is_padded:
-            return self._copy_flat(image + first * source.row_stride, count, buffer)
+            self._copy_flat(image + first * source.row_stride, count, buffer)
+            return
         with function.loop(0, count) as loop:
             row, destination = first + loop.index, buffer + loop.index * self.staged.row_stride
             if self.mirror is not None:
@@ -115,14 +122,20 @@ class Stager:
             self._copy(source, inside, columns * channels)
         else:
             with source.function.loop(0, columns) as loop:
-                self._copy(source + loop.index * pixel_stride, inside + loop.index * channels, channels)
+                self._copy(
+                    source + loop.index * pixel_stride, inside + loop.index * channels, channels
+                )
         if self.mirror is None:
             fill(destination, self.left * channels, zero)
             fill(inside + columns * channels, self.right * channels, zero)
             return
         for column in (*range(-self.left, 0), *range(columns, columns + self.right)):
-            mirrored = self.mirror - 1 - column if column < 0 else 2 * columns - 1 - self.mirror - column
-            self._copy(source + max(mirrored, 0) * pixel_stride, inside + column * channels, channels)
+            mirrored = (
+                self.mirror - 1 - column if column < 0 else 2 * columns - 1 - self.mirror - column
+            )
+            self._copy(
+                source + max(mirrored, 0) * pixel_stride, inside + column * channels, channels
+            )
 
     def _copy(self, source: Pointer, destination: Pointer, length: int) -> None:
         function = source.function

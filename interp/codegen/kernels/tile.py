@@ -65,7 +65,9 @@ class TileProduct:
         initial = self._weights(panel)
         weights = panel + self.vectors * x.function.target.lanes
         _, *totals = self._nest(self.depth.loops, x, pixels, [weights, *initial * len(pixels)])
-        return [totals[start : start + self.vectors] for start in range(0, len(totals), self.vectors)]
+        return [
+            totals[start : start + self.vectors] for start in range(0, len(totals), self.vectors)
+        ]
 
     def _nest(
         self, loops: Sequence[tuple[int, int]], x: Pointer, pixels: Sequence[int], state: list[Any]
@@ -90,7 +92,9 @@ class TileProduct:
             with x.function.loop(0, looped * stride, unrolled * stride, state) as loop:
                 start = x + loop.index
                 for step in range(unrolled):
-                    loop.carried = self._step(start + step * stride, pixels, loop.carried, self.fold)
+                    loop.carried = self._step(
+                        start + step * stride, pixels, loop.carried, self.fold
+                    )
             state = loop.carried
         for step in range(looped, steps):
             state = self._step(x + step * stride, pixels, state, self.fold)
@@ -126,7 +130,11 @@ class TileProduct:
 
 
 def unfolded_runs(
-    totals: Sequence[Sequence[Value]], offsets: Sequence[int], channels: int, fold: int, may_join: bool
+    totals: Sequence[Sequence[Value]],
+    offsets: Sequence[int],
+    channels: int,
+    fold: int,
+    may_join: bool,
 ) -> Iterator[Piece]:
     """Each pixel's sums, which belong at its offset. Neighbours are joined to fill vectors."""
     lanes, first = totals[0][0].lanes, 0

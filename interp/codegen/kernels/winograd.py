@@ -22,7 +22,7 @@ _PLANE_GAP = 64
 class Winograd(Contraction):
     """A *patch* makes a square of outputs, and a strip is a row of patches.
 
-    Patches are taken `chunk` at a time. Each of a transformed patch's cells goes to its own *plane*,
+    Patches are taken `chunk` at a time. Each cell of a transformed patch goes to its own *plane*,
     a matrix of patches by channels, and the tile's rows count patches. A panel holds one plain
     panel for each plane, and then a row of initial sums.
     """
@@ -65,7 +65,9 @@ class Winograd(Contraction):
     def emit_band(self, band: Band, x: Pointer, panels: Pointer, context: BandContext) -> None:
         work = _BandWork(self, band, context)
         function = x.function
-        patches = work.patches_across * (band.end_row - band.first_row + self.strip_rows - 1).quotient(self.strip_rows)
+        patches = work.patches_across * (
+            band.end_row - band.first_row + self.strip_rows - 1
+        ).quotient(self.strip_rows)
         with function.loop(0, patches, self.chunk) as loop:
             first, count = loop.index, xp.minimum(patches - loop.index, self.chunk)
             work.transform_inputs(x, first, count)
@@ -73,7 +75,9 @@ class Winograd(Contraction):
             def panel(number: Index, channels: int) -> None:
                 weights = panels + number * self.panel_words
                 work.multiply(weights, count, channels)
-                work.transform_products(weights, first, count, number * self.panel_channels, channels)
+                work.transform_products(
+                    weights, first, count, number * self.panel_channels, channels
+                )
 
             each_panel(self.output.channels, self.panel_channels, context.blocks, panel)
 
@@ -152,7 +156,9 @@ class _BandWork:
             row += self._band.first_row
             channel = channel + first_channel
             offset = row * output.row_stride + column * output.pixel_stride + channel
-            self._context.writer.write(pieces, self._context.output_offset + offset, channel, self._band.image)
+            self._context.writer.write(
+                pieces, self._context.output_offset + offset, channel, self._band.image
+            )
 
     def _position(self, patch: Value) -> tuple[Value, Value]:
         """Its first output, counted from the band's. The last patches step back from the edges."""

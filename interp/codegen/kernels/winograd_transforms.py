@@ -64,7 +64,9 @@ LARGE = Scheme((0.625, 1.5), 3)
 WIDE = LARGE._replace(taps=5)
 
 
-def on_both_axes(transform: Callable[[Sequence[Value]], list[Value]], rows: Iterable[Sequence[Value]]) -> Iterator[list[Value]]:
+def on_both_axes(
+    transform: Callable[[Sequence[Value]], list[Value]], rows: Iterable[Sequence[Value]]
+) -> Iterator[list[Value]]:
     """Yields the result's columns. Both sides are lazy, so that few values are alive at once."""
     halfway = [transform(row) for row in rows]
     return (transform(column) for column in zip(*halfway))

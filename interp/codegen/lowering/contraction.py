@@ -5,13 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from cker.window import Window
 from interp.codegen.kernels.contraction import Contraction, depth_of
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.staging import Pixels, Stager
-from interp.codegen.kernels.tile import Depth, Tile
 from interp.codegen.launch import At, Launch
 from interp.codegen.lowering.epilogue import Ending
 from interp.codegen.lowering.finish import Summing
@@ -52,7 +49,9 @@ class Images(NamedTuple):
         columns = len(range(first[1], columns, strides[1]))
         pixels = Pixels(columns, channels, pixel_stride * strides[1], row_stride * strides[0])
         offset = self.offset + first[0] * row_stride + first[1] * pixel_stride
-        return Images(self.count, len(range(first[0], self.rows, strides[0])), pixels, self.stride, offset)
+        return Images(
+            self.count, len(range(first[0], self.rows, strides[0])), pixels, self.stride, offset
+        )
 
 
 @dataclass(frozen=True)
@@ -128,7 +127,16 @@ def _kernel(
             break
         stager = Stager(product, source.tensor.dtype, part.source.pixels, 0, 0, False)
     kernel = Contraction(
-        product, part.source.pixels, stager, part.window, output, tile, target.lanes, 1, epilogue, part.sample_rows
+        product,
+        part.source.pixels,
+        stager,
+        part.window,
+        output,
+        tile,
+        target.lanes,
+        1,
+        epilogue,
+        part.sample_rows,
     )
     strips = _band_strips(kernel, target)
     if part.least_rows is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cker.arithmetic import HybridArithmetic
+from cker.summation import HybridArithmetic
 from cker.window import Window
 from interp.codegen.launch import Launch
 from interp.codegen.lowering.contraction import POINT, Images, Part, contraction_launch
@@ -19,12 +19,18 @@ from interp.ops import linear
 
 
 def summing_of(
-    site: Site, plan: linear.Contraction, x: Tensor, weights: Array, bias: Tensor | None, quads: bool = True
+    site: Site,
+    plan: linear.Contraction,
+    x: Tensor,
+    weights: Array,
+    bias: Tensor | None,
+    quads: bool = True,
 ) -> Summing:
     """`weights` have the output channels on their first axis."""
     values, dtypes = constant_data(bias) if bias else None, (x.dtype, site.output.dtype)
     return site.packed(
-        "summing", lambda: plan_summing(plan.arithmetic, weights, values, dtypes, site.target, quads)
+        "summing",
+        lambda: plan_summing(plan.arithmetic, weights, values, dtypes, site.target, quads),
     )
 
 
@@ -58,7 +64,9 @@ def lower_convolution(site: Site, plan: linear.Convolution) -> list[Launch]:
 def convolution_launches(
     site: Site, plan: linear.Contraction, window: Window, weights: Array, groups: int
 ) -> list[Launch]:
-    x, window, mirror = behind_padding(site, site.input(0), window, stored_zero(plan.arithmetic), True)
+    x, window, mirror = behind_padding(
+        site, site.input(0), window, stored_zero(plan.arithmetic), True
+    )
     summing = summing_of(site, plan, x, weights, bias_of(site))
     source, output = Images.dense(*x.shape), Images.dense(*site.output.shape)
     least_rows = None
@@ -83,7 +91,12 @@ def convolution_launches(
 
 
 def _launches(
-    site: Site, plan: linear.Contraction, x: Tensor, sample: int, summing: Summing, parts: Sequence[Part]
+    site: Site,
+    plan: linear.Contraction,
+    x: Tensor,
+    sample: int,
+    summing: Summing,
+    parts: Sequence[Part],
 ) -> list[Launch]:
     source = source_of(site, x, plan.arithmetic, summing.product, sample)
     ending = Ending(site, summing, source.samples)

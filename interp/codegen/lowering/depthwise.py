@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cker.arithmetic import HybridArithmetic
 from cker.strided import View
+from cker.summation import HybridArithmetic
 from cker.window import Window
 from interp.codegen.emit.types import NotNative
 from interp.codegen.kernels.depthwise import Depthwise, split_tiles
@@ -44,7 +44,9 @@ def lower_depthwise(site: Site, plan: DepthwiseConvolution) -> list[Launch]:
         return convolution_launches(site, plan, plan.window, weights, groups=1)
     if plan.depth > _MOST_TAPS:
         raise NotNative(plan.window)
-    x, window, _ = behind_padding(site, site.input(0), plan.window, stored_zero(plan.arithmetic), False)
+    x, window, _ = behind_padding(
+        site, site.input(0), plan.window, stored_zero(plan.arithmetic), False
+    )
     # Padding is a constant row, so a hybrid's zero has to be the same for every sample.
     is_hybrid = isinstance(plan.arithmetic, HybridArithmetic)
     summing = summing_of(site, plan, x, weights, bias_of(site), quads=not is_hybrid)
@@ -59,8 +61,16 @@ def lower_depthwise(site: Site, plan: DepthwiseConvolution) -> list[Launch]:
         source_rows, columns, rows, output_columns = columns, 1, output_columns, 1
         window = Window(*(pair[::-1] for pair in window))
     plainest = Depthwise(
-        summing.product, repeated.dtype, columns, channels, window, output_columns,
-        Tile(1, 1, 1), 1, True, ending.epilogue(channels),
+        summing.product,
+        repeated.dtype,
+        columns,
+        channels,
+        window,
+        output_columns,
+        Tile(1, 1, 1),
+        1,
+        True,
+        ending.epilogue(channels),
     )
     kernel, cycles = _best_variant(plainest, rows, site.target)
     kernel = replace(kernel, epilogue=ending.epilogue(kernel.cell_channels))
@@ -82,7 +92,10 @@ def _repeat_channels(site: Site, x: Tensor, channels: int) -> tuple[Tensor, list
     """With a depth multiplier, each output channel gets an input channel of its own."""
     if x.shape[-1] == channels:
         return x, []
-    repeated, shape = temporary((*x.shape[:-1], channels), x.dtype), (x.size, channels // x.shape[-1])
+    repeated, shape = (
+        temporary((*x.shape[:-1], channels), x.dtype),
+        (x.size, channels // x.shape[-1]),
+    )
     source = Strided(x, View.dense((x.size, 1)).broadcast_to(shape))
     return repeated, [map_launch(site.target, [source], Strided(repeated, View.dense(shape)))]
 
@@ -111,7 +124,15 @@ def _best_variant(kernel: Depthwise, rows: int, target: Target) -> tuple[Depthwi
 def _variants(kernel: Depthwise, rows: int, target: Target) -> Iterator[Depthwise]:
     lanes, window, outputs = target.lanes, kernel.window, kernel.output_columns
     # Blocks are whole cache lines where the channels allow.
-    cells = [(1, min(max(1, 64 // target.vector_bytes // kernel.product.group), -(-kernel.channels // lanes)))]
+    cells = [
+        (
+            1,
+            min(
+                max(1, 64 // target.vector_bytes // kernel.product.group),
+                -(-kernel.channels // lanes),
+            ),
+        )
+    ]
     if kernel.product is not Product.FLOATS and kernel.channels >= 4 * lanes:
         cells.append((1, 4))
     pixels = lanes // math.gcd(lanes, kernel.channels)
@@ -125,7 +146,9 @@ def _variants(kernel: Depthwise, rows: int, target: Target) -> Iterator[Depthwis
             continue
         for columns in range(1, min(max(most, 1), outputs // pixels) + 1):
             _, edges = split_tiles(window, kernel.columns, outputs, columns)
-            is_staged = kernel.product is not Product.FLOATS or pixels > 1 or len(edges) > _MOST_EDGE_TILES
+            is_staged = (
+                kernel.product is not Product.FLOATS or pixels > 1 or len(edges) > _MOST_EDGE_TILES
+            )
             tile = Tile(tile_rows, columns, vectors)
             yield replace(kernel, tile=tile, cell_pixels=pixels, is_staged=is_staged)
 
@@ -135,15 +158,22 @@ def _cycles(kernel: Depthwise, rows: int, target: Target) -> float:
     totals = tile.pixels * tile.vectors
     products = sum(map(len, lines.uses)) * window.size[1] * tile.columns * tile.vectors
     weights = (1 + len(lines.patterns) * window.size[1]) * tile.vectors
-    pixels = min((tile.columns - 1) * kernel.cell_pixels * window.stride[1] + window.extent[1], tile.columns * window.size[1])
+    pixels = min(
+        (tile.columns - 1) * kernel.cell_pixels * window.stride[1] + window.extent[1],
+        tile.columns * window.size[1],
+    )
     loads = len(lines.uses) * pixels * tile.vectors + len(kernel.epilogue.finish.sections) * totals
     if weights + totals + 3 > target.registers:
         loads += weights
     instructions = products + totals * kernel.epilogue.cost
-    per_tile = 2 + 0.25 * loads + max(
-        products / tiling.MULTIPLIES_PER_CYCLE,
-        loads / tiling.LOADS_PER_CYCLE,
-        instructions / tiling.INSTRUCTIONS_PER_CYCLE,
+    per_tile = (
+        2
+        + 0.25 * loads
+        + max(
+            products / tiling.MULTIPLIES_PER_CYCLE,
+            loads / tiling.LOADS_PER_CYCLE,
+            instructions / tiling.INSTRUCTIONS_PER_CYCLE,
+        )
     )
     blocks = -(-kernel.cell_channels // (tile.vectors * target.lanes))
     tiles = blocks * -(-kernel.output_columns // (tile.columns * kernel.cell_pixels))

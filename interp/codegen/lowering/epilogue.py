@@ -36,7 +36,9 @@ class Ending:
         packed = self._site.packed
 
         def table(values: Array) -> Array:
-            return np.resize(values.reshape(-1)[channels.start : channels.stop], epilogue.table_length)
+            return np.resize(
+                values.reshape(-1)[channels.start : channels.stop], epilogue.table_length
+            )
 
         def sections() -> At:
             pairs = zip(self._summing.sections, epilogue.finish.sections)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cker.arithmetic import Arithmetic, FloatArithmetic, HybridArithmetic, IntegerArithmetic
 from cker.fixed_point import Multiplier, rescale, wide_multiplier
+from cker.summation import Arithmetic, FloatArithmetic, HybridArithmetic, IntegerArithmetic
 from interp.codegen.emit.types import FLOAT32, NotNative
 from interp.codegen.kernels import finish as finishes
 from interp.codegen.kernels.finish import Finish
@@ -56,7 +56,11 @@ def _hybrid(arithmetic: HybridArithmetic, weights: Array, bias: Array, quads: bo
 
 
 def _integer(
-    arithmetic: IntegerArithmetic, weights: Array, bias: Array, dtypes: tuple[DType, DType], quads: bool
+    arithmetic: IntegerArithmetic,
+    weights: Array,
+    bias: Array,
+    dtypes: tuple[DType, DType],
+    quads: bool,
 ) -> Summing:
     source, dtype = dtypes
     if weights.dtype != np.int8 or arithmetic.weight_zero_point:
@@ -79,7 +83,10 @@ def _integer(
         finish, sections = finishes.Rounded(*common), (arithmetic.scales, bias)
     else:
         short, bits = wide_multiplier(arithmetic.multipliers)
-        finish, sections = finishes.RescaledWide(*common), (short, bits, bias * short + (1 << (bits - 1)))
+        finish, sections = (
+            finishes.RescaledWide(*common),
+            (short, bits, bias * short + (1 << (bits - 1))),
+        )
     return Summing(product, weights, initial.astype(np.int32), finish, sections)
 
 

@@ -67,7 +67,9 @@ def as_linear_sum(formula: Formula) -> Formula | None:
         range(most_bits, _FEWEST_BITS - 1, -1), itertools.product((0, -1, 1, -2, 2), repeat=2)
     ):
         factors = np.rint(slopes * 2**bits).astype(np.int64) + nudges
-        needed = (boundaries[rows, columns].astype(np.int64) << bits) - a * factors[0] - b * factors[1]
+        needed = (
+            (boundaries[rows, columns].astype(np.int64) << bits) - a * factors[0] - b * factors[1]
+        )
         addend = _addend_between(needed, is_above, round(intercept * 2**bits), bits)
         if addend is not None:
             return Formula.of(

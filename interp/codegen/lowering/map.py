@@ -87,7 +87,9 @@ def map_launch(
         lanes = min(lanes, _LONGEST_GATHER)
     is_static = not any(tensor.dynamic_axes for tensor, _ in operands)
     # A row that is shorter than what lies within the dynamic axes cannot be one of them.
-    has_static_row = is_static or row.extent < max(static_size(t) for t, _ in operands if t.dynamic_axes)
+    has_static_row = is_static or row.extent < max(
+        static_size(t) for t, _ in operands if t.dynamic_axes
+    )
     short_row = row.extent if has_static_row and row.extent < lanes else None
     if short_row:
         lanes = 1 << (short_row - 1).bit_length()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cker.arithmetic import Arithmetic, HybridArithmetic, IntegerArithmetic
+from cker.summation import Arithmetic, HybridArithmetic, IntegerArithmetic
 from cker.window import Window
 from interp.codegen.kernels.dynamic_quantize import DynamicQuantize
 from interp.codegen.kernels.finish import SAMPLE_WORDS
@@ -58,7 +58,9 @@ def behind_padding(site: Site, x: Tensor, window: Window, zero: int, may_mirror:
     return Unpadded(image, wider, int(producer.operation.options.get("mode") != "SYMMETRIC"))
 
 
-def source_of(site: Site, x: Tensor, arithmetic: Arithmetic, product: Product, length: int) -> Source:
+def source_of(
+    site: Site, x: Tensor, arithmetic: Arithmetic, product: Product, length: int
+) -> Source:
     """A hybrid quantises each `length` elements on their own."""
     if not isinstance(arithmetic, HybridArithmetic):
         return Source(x, stored_zero(arithmetic))

@@ -32,7 +32,9 @@ def _fill(kernel: Contraction, zeros: Array, weights: Array, initial: Array | in
     steps, width = depth.steps(product, fold), kernel.lanes // fold
     size = (1 + steps) * -(-count // width) * kernel.lanes
     panel = zeros[:size].reshape(1 + steps, -1, fold)
-    padded = np.zeros((count, depth.runs, steps // depth.runs * fold * product.group), product.weight)
+    padded = np.zeros(
+        (count, depth.runs, steps // depth.runs * fold * product.group), product.weight
+    )
     padded[..., : depth.run] = weights.reshape(count, depth.runs, depth.run)
     panel[0, :count, 0] = initial
     panel[1:, :count] = padded.view(product.word).reshape(count, steps, fold).transpose(1, 0, 2)

@@ -1,4 +1,4 @@
-"""Choose register tiles by a model of a core that does two multiplications and two loads a cycle."""
+"""Choose register tiles by a model of a core that multiplies twice and loads twice a cycle."""
 
 from __future__ import annotations
 
@@ -51,7 +51,11 @@ def _candidates(work: Workload, target: Target) -> Iterator[Tile]:
     # Without a fused instruction, a product needs a register of its own.
     spare = 1 if work.product is Product.FLOATS or target.dots_bytes else 2
     for fold in (1 << power for power in range(target.lanes.bit_length())):
-        if fold > 1 and work.channels % (2 * target.lanes // fold) == 0 and work.rows * work.columns > 8:
+        if (
+            fold > 1
+            and work.channels % (2 * target.lanes // fold) == 0
+            and work.rows * work.columns > 8
+        ):
             return
         for vectors in range(1, min(-(-work.channels * fold // target.lanes), _MOST_VECTORS) + 1):
             room = target.registers - spare

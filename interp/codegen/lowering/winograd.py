@@ -20,7 +20,9 @@ _LARGEST_WEIGHTS = 5 << 20
 _MOST_INTEGER_CHANNELS = 917
 
 
-def winograd_options(direct: Contraction, rows: int, target: Target) -> Iterator[tuple[Winograd, float]]:
+def winograd_options(
+    direct: Contraction, rows: int, target: Target
+) -> Iterator[tuple[Winograd, float]]:
     """Kernels that can stand in for `direct`, each with the cycles that one of its strips takes."""
     window, channels = direct.window, direct.source.channels
     has_bytes = direct.stager is not None and direct.stager.dtype.itemsize == 1
@@ -33,8 +35,12 @@ def winograd_options(direct: Contraction, rows: int, target: Target) -> Iterator
     else:
         return
     for scheme in candidates:
-        weight_bytes = scheme.inputs**2 * channels * direct.output.channels * direct.product.weight.itemsize
-        fits = min(rows, direct.output.columns) >= scheme.outputs and weight_bytes <= _LARGEST_WEIGHTS
+        weight_bytes = (
+            scheme.inputs**2 * channels * direct.output.channels * direct.product.weight.itemsize
+        )
+        fits = (
+            min(rows, direct.output.columns) >= scheme.outputs and weight_bytes <= _LARGEST_WEIGHTS
+        )
         if window.size == (scheme.taps, scheme.taps) and fits:
             yield _option(direct, scheme, rows, weight_bytes, target)
 
@@ -53,13 +59,17 @@ def _option(
     work = Workload(direct.product, Depth(inputs), chunk, 1, outputs, finish_cost=2)
     tile, multiplying = choose_tile(work, target)
     fields = {field.name: getattr(direct, field.name) for field in dataclasses.fields(direct)}
-    kernel = Winograd(**fields | {"tile": tile, "band_strips": band_strips}, scheme=scheme, chunk=chunk)
+    kernel = Winograd(
+        **fields | {"tile": tile, "band_strips": band_strips}, scheme=scheme, chunk=chunk
+    )
 
     lanes = target.vector_bytes // direct.product.operand.itemsize
     input_vectors = -(-inputs // min(lanes, 1 << (inputs.bit_length() - 1)))
     output_vectors = kernel.panels * -(-min(outputs, kernel.panel_channels) // target.lanes)
     per_cell = 1 + scheme.inputs / 4
     finishing = scheme.outputs**2 * direct.epilogue.cost / 4
-    transforming = planes * per_cell * input_vectors + (planes * per_cell * 0.7 + finishing) * output_vectors
+    transforming = (
+        planes * per_cell * input_vectors + (planes * per_cell * 0.7 + finishing) * output_vectors
+    )
     per_chunk = planes * multiplying + chunk * transforming + streaming_cycles(weight_bytes, target)
     return kernel, per_chunk * across / chunk
