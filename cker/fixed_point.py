@@ -69,6 +69,19 @@ def rescale_wide(x: Array, multiplier: Multiplier) -> Array:
     return result
 
 
+def bit_length(x: Operand, xp: Namespace = np) -> Operand:
+    """Of non-negative int32 values, read from their exponent as floats."""
+    return xp.maximum((x.astype(np.float64).view(np.int64) >> 52).astype(np.int32) - 1022, 0)
+
+
+def reciprocal_of_doubled(half: Operand, xp: Namespace = np) -> Operand:
+    """1 / (2 * half) for Q31 values in [1/2, 1), by three Newton steps in Q29."""
+    estimate = round(48 / 17 * 2**29) + high_multiply(half, round(-32 / 17 * 2**29))
+    for _ in range(3):
+        estimate = estimate + 4 * high_multiply(estimate, 2**29 - high_multiply(half, estimate))
+    return xp.where(estimate < 2**30, 2 * estimate, 2**31 - 1)
+
+
 def narrow(x: Operand, clamp: Clamp, dtype: npt.DTypeLike, xp: Namespace = np) -> Operand:
     """Clamp to a range that lies within the integer `dtype`, and convert."""
     return xp.clip(x, int(clamp[0]), int(clamp[1])).astype(dtype)

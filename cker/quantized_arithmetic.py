@@ -7,7 +7,13 @@ import numpy as np
 
 from cker.affine import Affine, centre, multiplier_of, store
 from cker.arithmetic import expect_nonzero
-from cker.fixed_point import high_multiply, rescale, rounding_shift
+from cker.fixed_point import (
+    bit_length,
+    high_multiply,
+    reciprocal_of_doubled,
+    rescale,
+    rounding_shift,
+)
 from cker.types import Array, Namespace, Operand
 
 Sources: TypeAlias = tuple[Affine, Affine]
@@ -66,9 +72,11 @@ def divide(a: Array, b: Array, *, sources: Sources, target: Affine) -> Operand:
     first, second = sources
     divisor = expect_nonzero(centre(b, second))
     dividend = centre(a, first) * np.sign(divisor)
-    length = _bit_length(abs(divisor))
-    headroom = 31 - _bit_length(np.where(dividend < 0, ~dividend, dividend))
-    quotient = high_multiply(dividend << headroom, _reciprocal(abs(divisor) << (31 - length)))
+    length = bit_length(abs(divisor))
+    headroom = 31 - bit_length(np.where(dividend < 0, ~dividend, dividend))
+    quotient = high_multiply(
+        dividend << headroom, reciprocal_of_doubled(abs(divisor) << (31 - length))
+    )
     mantissa, exponent = multiplier_of(first.scale / (second.scale * target.scale))
     bits = np.clip(headroom + length - 1 - exponent, 0, 62)
     steps = rounding_shift(
@@ -103,15 +111,3 @@ def _on_common_scale(
         for x, source in zip((a, b), sources)
     )
     return a, b, coarse / (1 << headroom)
-
-
-def _bit_length(x: Array) -> Operand:
-    return np.frexp(x)[1]
-
-
-def _reciprocal(half: Array) -> Operand:
-    """1 / (2 * half) for Q31 values in [1/2, 1), by three Newton steps in Q29."""
-    estimate = round(48 / 17 * 2**29) + high_multiply(half, round(-32 / 17 * 2**29))
-    for _ in range(3):
-        estimate = estimate + 4 * high_multiply(estimate, 2**29 - high_multiply(half, estimate))
-    return np.minimum(2 * estimate.astype(np.int64), 2**31 - 1)

@@ -25,18 +25,23 @@ def evaluate(x: Array, *, function: Function, source: Affine, target: Affine) ->
 
 
 def sample_int16(function: Function, source: Affine, target: Affine) -> Array:
-    """513 values that span the int16 inputs, each nudged to halve the error between them."""
+    """A table for `interpolate_int16` that spans the int16 inputs."""
     low, high = dequantize(np.array([-32768, 32767]), source=source)
     lowest, highest = dequantize(np.array([-32768, 32767]), source=target)
-    gain, step = 65536 / (highest - lowest), (high - low) / 512
-    points = low + np.arange(513, dtype=np.float32) * step
-    values = function(np.append(points[:-1], high)) * gain
-    table = round_half_away(values)
+    table = sample_range(function, low, high, gain=65536 / (highest - lowest))
+    result: Array = store_floats(table, target._replace(zero_point=0))
+    return result
+
+
+def sample_range(function: Function, low: Operand, high: Operand, gain: Operand) -> Array:
+    """513 whole numbers, in the bounds' float type, nudged to halve the error between them."""
+    step = (high - low) / 512
+    points = low + np.arange(513, dtype=np.asarray(low).dtype) * step
+    table: Array = round_half_away(function(np.append(points[:-1], high)) * gain)
     between = round_half_away((function(points[1:]) * gain + table[:-1]) / 2)
     midway = round_half_away(function(points[:-1] + step / 2) * gain)
     table[:-1] -= np.nan_to_num(round_half_away((between - midway) / 2), posinf=0, neginf=0)
-    result: Array = store_floats(table, target._replace(zero_point=0))
-    return result
+    return table
 
 
 def interpolate_int16(x: Array, *, table: Array) -> Operand:

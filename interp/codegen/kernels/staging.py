@@ -14,6 +14,7 @@ from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.value import Index, Value, where
 from interp.codegen.kernels.products import Product
+from interp.codegen.kernels.rows import row_lanes
 from interp.ir import DType
 
 
@@ -47,7 +48,7 @@ def in_vectors(
 ) -> None:
     """Call `visit(start, count)` for pieces of at most `lanes` that cover `length`."""
     if length:
-        count = min(lanes, 1 << (length.bit_length() - 1))
+        count = row_lanes(length, lanes)
         if length <= unrolled * count:
             for start in range(0, length, count):
                 visit(min(start, length - count), count)

@@ -11,6 +11,7 @@ from interp.codegen.emit.value import Index, Value
 from interp.codegen.kernels.contraction import Band, BandContext, Contraction, each_panel
 from interp.codegen.kernels.epilogue import Piece
 from interp.codegen.kernels.products import Product
+from interp.codegen.kernels.rows import row_lanes
 from interp.codegen.kernels.tile import Depth, TileProduct, unfolded_runs
 from interp.codegen.kernels.winograd_transforms import Scheme, on_both_axes
 
@@ -96,8 +97,7 @@ class _BandWork:
     def transform_inputs(self, x: Pointer, first: Value, count: Value) -> None:
         kernel, function, operands = self._kernel, self._function, self._kernel.operands
         size, channels = kernel.scheme.inputs, operands.channels
-        lanes = function.target.vector_bytes // x.dtype.itemsize
-        lanes = min(lanes, 1 << (channels.bit_length() - 1))
+        lanes = row_lanes(channels, function.target.vector_bytes // x.dtype.itemsize)
         with function.loop(0, count) as patch, function.covering(channels, lanes) as channel:
             row, column = self._position(first + patch.index)
             corner = x + (row * operands.row_stride + column * operands.pixel_stride + channel)

@@ -11,6 +11,7 @@ from cker.window import Window
 from interp.codegen.kernels.dynamic_quantize import DynamicQuantize
 from interp.codegen.kernels.finish import SAMPLE_WORDS
 from interp.codegen.kernels.products import Product
+from interp.codegen.kernels.rows import row_lanes
 from interp.codegen.launch import At, Launch
 from interp.codegen.lowering.site import Site, temporary
 from interp.ir import Tensor
@@ -67,7 +68,7 @@ def source_of(
     count = x.size // length
     steps = temporary(x.shape, product.operand)
     samples = temporary((count, SAMPLE_WORDS), np.float32)
-    lanes = min(4 * site.target.lanes, 1 << (length.bit_length() - 1))
+    lanes = row_lanes(length, 4 * site.target.lanes)
     kernel = DynamicQuantize(steps.dtype, arithmetic.asymmetric, lanes)
     cycles = 4 * x.size / site.target.lanes + 50 * count
     launch = Launch(kernel, (At(x), length, At(steps), At(samples)), count, cycles)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from interp.codegen.kernels import winograd_transforms as schemes
 from interp.codegen.kernels.contraction import Contraction
 from interp.codegen.kernels.products import Product
+from interp.codegen.kernels.rows import row_lanes
 from interp.codegen.kernels.tile import Depth
 from interp.codegen.kernels.winograd import Winograd
 from interp.codegen.kernels.winograd_transforms import Scheme
@@ -64,7 +65,7 @@ def _option(
     )
 
     lanes = target.vector_bytes // direct.product.operand.itemsize
-    input_vectors = -(-inputs // min(lanes, 1 << (inputs.bit_length() - 1)))
+    input_vectors = -(-inputs // row_lanes(inputs, lanes))
     output_vectors = kernel.panels * -(-min(outputs, kernel.panel_channels) // target.lanes)
     per_cell = 1 + scheme.inputs / 4
     finishing = scheme.outputs**2 * direct.epilogue.cost / 4

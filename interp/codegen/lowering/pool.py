@@ -1,0 +1,35 @@
+"""Lower pooling."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from interp.codegen.emit.types import NotNative
+from interp.codegen.kernels.pool import Pool
+from interp.codegen.kernels.rows import row_lanes
+from interp.codegen.launch import At, Launch
+from interp.codegen.lowering.registry import lowers
+from interp.codegen.lowering.site import Site
+from interp.ops import pool
+
+_VECTORS_AT_ONCE = 4
+
+
+@lowers(pool.Pool)
+def lower_pool(site: Site, plan: pool.Pool) -> list[Launch]:
+    x, y = site.input(0), site.output
+    (images, source_rows, columns, channels), (_, rows, output_columns, _) = x.shape, y.shape
+    cells = math.prod(map(min, plan.window.size, x.shape[1:3]))
+    if plan.averages and x.dtype.kind != "f" and cells * 2 ** np.iinfo(x.dtype).bits >= 2**31:
+        raise NotNative("sums of more than 32 bits")
+    lanes = row_lanes(channels, _VECTORS_AT_ONCE * site.target.lanes)
+    if channels < site.target.lanes:
+        lanes = 1 << (channels - 1).bit_length()
+    kernel = Pool(
+        x.dtype, columns, channels, plan.window, output_columns, plan.averages, plan.clamp, lanes
+    )
+    blocks = -(-channels // lanes)
+    cycles = y.size / channels * blocks * (10 + cells * max(1.5, lanes / site.target.lanes))
+    return [Launch(kernel, (At(x), source_rows, At(y), rows), images * rows, cycles, blocks)]

@@ -1,0 +1,48 @@
+"""AVERAGE_POOL_2D and MAX_POOL_2D."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cker.pool import average_pool, max_pool
+from cker.types import Clamp
+from cker.window import Window
+from interp.ir import TensorType
+from interp.ops.activation import FUSED_ACTIVATION, activation_range
+from interp.ops.node import Node
+from interp.ops.plan import Arrays, Plan
+from interp.ops.registry import operator
+from interp.ops.windows import WINDOW_OPTIONS, read_window
+
+POOL_OPTIONS = {**WINDOW_OPTIONS, **FUSED_ACTIVATION, "filter_height": 1, "filter_width": 1}
+
+
+@dataclass(frozen=True, eq=False)
+class Pool(Plan):
+    """It works on stored values, with no rescaling. Every window covers part of the image."""
+
+    window: Window
+    averages: bool
+    clamp: Clamp
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        if outputs[0].size:
+            pool = average_pool if self.averages else max_pool
+            outputs[0][...] = pool(inputs[0], self.window, outputs[0].shape[1:3]).clip(*self.clamp)
+
+
+@operator(
+    "AVERAGE_POOL_2D",
+    "MAX_POOL_2D",
+    inputs=("input",),
+    options=POOL_OPTIONS,
+    types=(np.float32, np.int8, np.uint8, np.int16),
+)
+def prepare_pool(node: Node) -> Pool:
+    x = node.input("input")
+    batch, height, width, channels = node.expect_rank(x, 4)
+    node.expect_dtype(node.output, x.dtype)
+    extent = node.options["filter_height"], node.options["filter_width"]
+    window, size = read_window(node, (height, width), extent)
+    outputs = (TensorType((batch, *size, channels), x.dtype),)
+    return Pool(outputs, window, node.kind == "AVERAGE_POOL_2D", activation_range(node))

@@ -1,0 +1,57 @@
+"""SOFTMAX."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from cker import softmax
+from cker.affine import multiplier_of
+from interp.ir import Array, TensorType
+from interp.ops.node import Node
+from interp.ops.plan import Arrays, Computed, Plan
+from interp.ops.registry import operator
+
+_OUTPUT_TYPES = {"int8": (np.int8, np.int16), "uint8": (np.uint8, np.int16)}
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax(Plan):
+    beta: float
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0][...] = softmax.softmax(inputs[0], self.beta)
+
+
+@dataclass(frozen=True, eq=False)
+class ByteSoftmax(Plan):
+    exponentials: Array
+    """int32, for each distance below a row's maximum."""
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0][...] = softmax.softmax_8bit(inputs[0], self.exponentials, outputs[0].dtype)
+
+
+@operator(
+    "SOFTMAX",
+    inputs=("input",),
+    options={"beta": 1.0},
+    types=(np.float32, np.int8, np.uint8, np.int16),
+)
+def prepare_softmax(node: Node) -> Plan:
+    x, y, beta = node.input("input"), node.output, node.options["beta"]
+    if not x.rank:
+        raise node.mismatch(x, "rank 1 or more", "a scalar")
+    node.expect_dtype(y, *_OUTPUT_TYPES.get(x.dtype.name, [x.dtype]))
+    outputs = (TensorType(x.shape, y.dtype),)
+    if not x.size:
+        return Computed(outputs, np.copy)
+    if x.dtype == np.float32:
+        return Softmax(outputs, beta)
+    if not 0 < beta < math.inf:
+        raise node.error(f"beta must be positive, found {beta}")
+    step = beta * node.quantization(x).scale
+    if x.dtype != np.int16:
+        return ByteSoftmax(outputs, softmax.exponentials(step))
+    multiplier, tables = multiplier_of(step / (10 / 65535)), softmax.int16_tables()
+    return Computed(outputs, lambda logits: softmax.softmax_int16(logits, multiplier, tables))

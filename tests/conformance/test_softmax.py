@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+
+from interp import Quantization
+from tests.conformance.single import conforms, fed, gives, random_operand, random_shape, seeded
+
+PROBABILITIES = {
+    "float32": None,
+    "int8": Quantization.of(2**-8, -128),
+    "uint8": Quantization.of(2**-8, 0),
+    "int16": Quantization.of(2**-15, 0),
+}
+
+
+@pytest.mark.parametrize("dtype", PROBABILITIES)
+@pytest.mark.parametrize("beta", [0.3, 1.0, 6.0])
+@seeded
+def test_softmax(dtype, beta, rng):
+    x = random_operand(rng, random_shape(rng), dtype)
+    conforms("SOFTMAX", x, beta=beta, quantization=PROBABILITIES[dtype])
+
+
+@seeded
+def test_softmax_from_int8_to_int16(rng):
+    x, target = random_operand(rng, random_shape(rng), "int8"), Quantization.of(2**-16, -32768)
+    conforms("SOFTMAX", x, dtype=np.int16, quantization=target)
+
+
+@pytest.mark.parametrize("length", [512, 600, 5000])
+def test_many_equal_logits_each_get_less_than_a_step(length):
+    x = fed(np.full((1, length), 7), np.int8, Quantization.of(0.1))
+    gives(np.full((1, length), -128, np.int8), "SOFTMAX", x, quantization=PROBABILITIES["int8"])
+
+
+def test_masked_logits_get_nothing_and_nan_spreads():
+    x = fed([[0, -np.inf, 0], [0, np.nan, 1]], np.float32)
+    gives(np.array([[0.5, 0, 0.5], [np.nan] * 3], np.float32), "SOFTMAX", x)
