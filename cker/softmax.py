@@ -90,7 +90,7 @@ def _exp_of_negative(x: Array) -> Array:
     for bit in range(7):
         factor = _q31(math.exp(-(2.0 ** (bit - 2))))
         result = np.where((rest - x) >> (24 + bit) & 1, high_multiply(result, factor), result)
-    return np.where(x == 0, _ONE, result)
+    return np.where(x == 0, _ONE, result).astype(np.int32)
 
 
 def _q31(real: float) -> int:
@@ -98,7 +98,7 @@ def _q31(real: float) -> int:
 
 
 def _over_1_plus(x: Array) -> Array:
-    return 1 / (1 + x)
+    return np.asarray(1 / (1 + x))
 
 
 def _saturated(x: Array) -> Operand:

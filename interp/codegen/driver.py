@@ -40,7 +40,7 @@ class Run:
 
     def define(self, module: Any, name: str, target: Target) -> None:
         function = Function(module, name, target, pointers=1, sizes=0)
-        [frame] = function.parameters
+        frame: Pointer = function.parameters[0]
         regions, job, mailboxes = ((frame + word).follow(INT64) for word in range(FRAME_WORDS))
         has_workers = (frame + FRAME_MAILBOXES).load() != 0
         with function.loop(0, job.load(), carried=[job + 1]) as phases:
@@ -49,7 +49,8 @@ class Run:
             shared = where(has_workers, parts, 1)
 
             def part(number: Index) -> Pointer:
-                return job + (phase + 1 + number).load()
+                position: Value = (phase + 1 + number).load()
+                return job + position
 
             with function.loop(1, shared) as loop:
                 _post(mailboxes + loop.index * MAILBOX_WORDS, regions, part(loop.index))

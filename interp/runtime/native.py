@@ -115,7 +115,8 @@ class NativeStretch:
     def _assemble(self, placement: Placement) -> Array:
         """The job's table, as `driver` describes it."""
         header_size = 1 + sum(1 + len(phase) for phase in self.phases)
-        header, parts = [len(self.phases)], []
+        header = [len(self.phases)]
+        parts: list[int] = []
         tags = {launch: number * _FAULTS_PER_TAG for number, launch in enumerate(self._sources)}
         for phase in self.phases:
             header.append(len(phase))

@@ -175,7 +175,7 @@ class _StripWork:
         width = min(tile.vectors * lanes, kernel.cell_channels)
         rows = 1 + len(kernel.lines.patterns) * kernel.window.size[1]
         with function.covering(kernel.cell_channels, width) as channel:
-            block = weights + channel
+            block: Pointer = weights + channel
 
             @functools.cache
             def held(row: int, vector: int) -> Value:

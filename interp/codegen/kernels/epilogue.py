@@ -30,13 +30,13 @@ class Extra(NamedTuple):
 
 
 class Piece(NamedTuple):
-    """A vector whose first `count` lanes are consecutive in the output.
+    """A vector whose first `used` lanes are consecutive in the output.
 
     Its offset, channel and sample count from those of its tile.
     """
 
     sums: Value
-    count: int
+    used: int
     offset: int
     channel: int
     sample: int = 0
@@ -103,25 +103,25 @@ class EpilogueWriter:
             inputs += [_load(p, extra.spread, group) for p, extra in zip(extras, epilogue.extras)]
             results = epilogue.chain.apply(inputs, self._tables)
             for run in _runs(group):
-                (output + run.offset).store(results[run.lanes], run.count)
+                (output + run.offset).store(results[run.lanes], run.used)
 
 
 class _Run(NamedTuple):
-    """Of a group's joined lanes, those whose first `count` are consecutive in memory."""
+    """Of a group's joined lanes, those whose first `used` are consecutive in memory."""
 
     lanes: slice
     offset: int
-    count: int
+    used: int
 
 
 def _runs(group: Sequence[Piece]) -> Iterator[_Run]:
     lane = first_lane = count = 0
     for piece, following in zip(group, [*group[1:], None]):
         lane += piece.sums.lanes
-        count += piece.count
-        is_full = piece.count == piece.sums.lanes
-        if not (is_full and following and following.offset == piece.offset + piece.count):
-            yield _Run(slice(first_lane, lane), piece.offset + piece.count - count, count)
+        count += piece.used
+        is_full = piece.used == piece.sums.lanes
+        if not (is_full and following and following.offset == piece.offset + piece.used):
+            yield _Run(slice(first_lane, lane), piece.offset + piece.used - count, count)
             first_lane, count = lane, 0
 
 
@@ -132,7 +132,7 @@ def _load(extra: Pointer, spread: Spread, group: Sequence[Piece]) -> Value:
         return concatenate([(extra + piece.channel).load(piece.sums.lanes) for piece in group])
     return concatenate(
         [
-            (extra + run.offset).load(run.count, run.lanes.stop - run.lanes.start)
+            (extra + run.offset).load(run.used, run.lanes.stop - run.lanes.start)
             for run in _runs(group)
         ]
     )

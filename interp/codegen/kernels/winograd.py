@@ -128,7 +128,7 @@ class _BandWork:
             results += patch * channels
             offsets = range(0, tile.rows * channels, channels)
             for piece in unfolded_runs(totals, offsets, channels, tile.fold, may_join=True):
-                (results + piece.offset).store(piece.sums, piece.count)
+                (results + piece.offset).store(piece.sums, piece.used)
 
     def transform_products(
         self, panel: Pointer, first: Value, count: Value, first_channel: Index, channels: int

@@ -15,7 +15,7 @@ from interp.codegen.emit.types import NotNative
 from interp.codegen.kernels.chain import TABLE_SIZE, Chain, Link
 from interp.codegen.launch import At
 from interp.codegen.lowering.linear_sum import as_linear_sum
-from interp.codegen.lowering.site import constant
+from interp.codegen.lowering.site import constant, constant_data
 from interp.codegen.target import Target
 from interp.ir import Array, DType, Tensor
 from interp.ops.plan import Elementwise, Formula, Lookup
@@ -81,7 +81,7 @@ def _tabulate(steps: Sequence[Step], source: Tensor) -> Array:
     values = {source: np.arange(TABLE_SIZE, dtype=np.uint8).view(source.dtype)}
     for operation, plan, _ in steps:
         arrays = [
-            values[tensor] if tensor in values else np.reshape(tensor.data, ())
+            values[tensor] if tensor in values else constant_data(tensor).reshape(())
             for tensor in operation.operands
         ]
         result = values[operation.outputs[0]] = np.empty(TABLE_SIZE, operation.outputs[0].dtype)

@@ -9,7 +9,7 @@ from cker.window import Window
 from interp.codegen.kernels.contraction import Contraction, depth_of
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.staging import Pixels, Stager
-from interp.codegen.launch import At, Launch
+from interp.codegen.launch import Argument, At, Launch
 from interp.codegen.lowering.epilogue import Ending
 from interp.codegen.lowering.finish import Summing
 from interp.codegen.lowering.operands import Source
@@ -29,7 +29,7 @@ _MANY_ROWS = 48
 class Images(NamedTuple):
     """Where a batch of images lies in a tensor, in elements."""
 
-    count: int
+    batch: int
     rows: int
     pixels: Pixels
     stride: int
@@ -50,7 +50,7 @@ class Images(NamedTuple):
         pixels = Pixels(columns, channels, pixel_stride * strides[1], row_stride * strides[0])
         offset = self.offset + first[0] * row_stride + first[1] * pixel_stride
         return Images(
-            self.count, len(range(first[0], self.rows, strides[0])), pixels, self.stride, offset
+            self.batch, len(range(first[0], self.rows, strides[0])), pixels, self.stride, offset
         )
 
 
@@ -90,7 +90,7 @@ def contraction_launch(
     panels = site.packed(
         ("panels", part.channels, part.name, layout), lambda: pack(kernel, part.weights, initial)
     )
-    arguments = (
+    arguments: tuple[Argument, ...] = (
         At(source.tensor, part.source.offset),
         part.source.rows,
         part.source.stride,
@@ -101,7 +101,7 @@ def contraction_launch(
         part.output.stride,
         *ending.arguments(kernel.epilogue, part.channels, part.output.offset),
     )
-    images = part.output.count
+    images = part.output.batch
     tasks = images * -(-rows // kernel.strip_rows)
     return Launch(kernel, arguments, tasks, images * cycles, kernel.panels, spares[1:] and spares)
 

@@ -106,8 +106,8 @@ def _launches(
 
 def _as_column(images: Images, keeps_images: bool) -> Images:
     """All pixels one below the other, so that tiles need not fit the image's width."""
-    count = images.count if keeps_images else 1
-    pixels = images.count * images.rows * images.pixels.columns
+    count = images.batch if keeps_images else 1
+    pixels = images.batch * images.rows * images.pixels.columns
     return Images.dense(count, pixels // count, 1, images.pixels.channels)
 
 

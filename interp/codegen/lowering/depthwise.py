@@ -17,7 +17,7 @@ from interp.codegen.emit.types import NotNative
 from interp.codegen.kernels.depthwise import Depthwise, split_tiles
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.tile import Tile
-from interp.codegen.launch import At, Launch
+from interp.codegen.launch import Argument, At, Launch
 from interp.codegen.lowering import tiling
 from interp.codegen.lowering.convolution import bias_of, convolution_launches, summing_of
 from interp.codegen.lowering.epilogue import Ending
@@ -76,7 +76,7 @@ def lower_depthwise(site: Site, plan: DepthwiseConvolution) -> list[Launch]:
     kernel = replace(kernel, epilogue=ending.epilogue(kernel.cell_channels))
 
     layout = (tuple(kernel.lines.patterns), kernel.weight_stride)
-    arguments = (
+    arguments: tuple[Argument, ...] = (
         At(repeated),
         source_rows,
         constant(np.full(columns * channels, source.zero, repeated.dtype)),

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterator
+from dataclasses import replace
 
 from interp.codegen.kernels import winograd_transforms as schemes
 from interp.codegen.kernels.contraction import Contraction
@@ -59,10 +59,8 @@ def _option(
     chunk = even_share(band_strips * across, most)
     work = Workload(direct.product, Depth(inputs), chunk, 1, outputs, finish_cost=2)
     tile, multiplying = choose_tile(work, target)
-    fields = {field.name: getattr(direct, field.name) for field in dataclasses.fields(direct)}
-    kernel = Winograd(
-        **fields | {"tile": tile, "band_strips": band_strips}, scheme=scheme, chunk=chunk
-    )
+    direct = replace(direct, tile=tile, band_strips=band_strips)
+    kernel = Winograd(**vars(direct), scheme=scheme, chunk=chunk)
 
     lanes = target.vector_bytes // direct.product.operand.itemsize
     input_vectors = -(-inputs // row_lanes(inputs, lanes))
