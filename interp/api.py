@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ from interp.formats import read_model, write_tflite
 from interp.ir import Array, Module
 from interp.ops.checking import check_module
 from interp.ops.registry import is_stateful
+from interp.runtime import snapshot
 from interp.runtime.backend import Backend, ReferenceBackend
 from interp.runtime.executor import Engine, Executor
 from interp.runtime.inputs import dequantized, gather_inputs, split_batch
@@ -176,6 +178,16 @@ class Model(Runner):
         if self._turn:
             with self._turn:
                 self._state.reset()
+
+    def get_state(self) -> dict[str, Array]:
+        """A copy of the state, by name."""
+        with self._turn or contextlib.nullcontext():
+            return snapshot.get_state(Executor(self._engine, self._state))
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Restore what `get_state` gave. Anything that is left out starts afresh."""
+        with self._turn or contextlib.nullcontext():
+            snapshot.set_state(Executor(self._engine, self._state), state)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled model is its file, so it starts from fresh state and suits its new CPU."""

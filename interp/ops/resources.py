@@ -26,11 +26,16 @@ class Variable(NamedTuple):
     def of(cls, var_handle: Operation) -> "Variable":
         return cls(*(var_handle.options.get(key) or "" for key in ("container", "shared_name")))
 
+    @classmethod
+    def numbered(cls, number: int) -> "Variable":
+        """Older files have a plain integer in place of a handle."""
+        return cls("", f"#{number}")
+
     def __str__(self) -> str:
         return f"{self.container}/{self.name}" if self.container else self.name
 
 
-class _Table(NamedTuple):
+class Table(NamedTuple):
     """The key under which a session keeps a hash table's dict."""
 
     number: int
@@ -80,7 +85,7 @@ def prepare_copy_variable(node: Node) -> Copy:
 
 @operator("HASHTABLE", inputs=(), options={"table_id": 0}, stateful=True)
 def prepare_hashtable(node: Node) -> Deferred:
-    return _give_handle(node, _Table(node.options["table_id"]), shape=(1,))
+    return _give_handle(node, Table(node.options["table_id"]), shape=(1,))
 
 
 @operator("HASHTABLE_IMPORT", inputs=("handle", "keys", "values"), outputs=0, stateful=True)
@@ -90,7 +95,7 @@ def prepare_hashtable_import(node: Node) -> Deferred:
     node.expect_shape(node.input("values"), node.input("keys").shape)
 
     def run(context: Context, inputs: Arrays) -> Sequence[Array]:
-        table = _resolve(node, context, inputs[0], _Table)
+        table = _resolve(node, context, inputs[0], Table)
         # The first import stands, and so does the first value of a repeated key.
         if table not in context.resources:
             keys, values = (array.reshape(-1)[::-1].tolist() for array in inputs[1:])
@@ -111,7 +116,7 @@ def prepare_hashtable_find(node: Node) -> Deferred:
 
     def run(context: Context, inputs: Arrays) -> Sequence[Array]:
         handle, keys, missing = inputs[0], inputs[1], inputs[2].item(0)
-        table = context.resources.get(_resolve(node, context, handle, _Table))
+        table = context.resources.get(_resolve(node, context, handle, Table))
         if table is None:
             raise _failure(node, "the table is searched before anything is imported")
         if not isinstance(next(iter(table.values()), missing), type(missing)):
@@ -128,7 +133,7 @@ def prepare_hashtable_size(node: Node) -> Deferred:
     node.expect_dtype(node.output, np.int64)
 
     def run(context: Context, inputs: Arrays) -> Sequence[Array]:
-        table = context.resources.get(_resolve(node, context, inputs[0], _Table), ())
+        table = context.resources.get(_resolve(node, context, inputs[0], Table), ())
         return [np.array([len(table)], np.int64)]
 
     return Deferred(run)
@@ -136,13 +141,13 @@ def prepare_hashtable_size(node: Node) -> Deferred:
 
 def private_state(context: Context, node: Node, initial: Array) -> Array:
     """An array that only this operation knows, to update in place. Its first output is its key."""
-    state: Array | None = context.resources.get(node.output)
-    if state is None or (state.shape, state.dtype) != (initial.shape, initial.dtype):
-        state = context.resources[node.output] = initial.copy()
+    state: Array = context.resources.setdefault(node.output, initial)
+    if (state.shape, state.dtype) != (initial.shape, initial.dtype):
+        raise _failure(node, "its state does not suit the shape of its input; reset the state")
     return state
 
 
-def _give_handle(node: Node, key: Variable | _Table, shape: tuple[int, ...]) -> Deferred:
+def _give_handle(node: Node, key: Variable | Table, shape: tuple[int, ...]) -> Deferred:
     node.expect_dtype(node.output, RESOURCE)
 
     def run(context: Context, inputs: Arrays) -> Sequence[Array]:
@@ -156,8 +161,8 @@ def _give_handle(node: Node, key: Variable | _Table, shape: tuple[int, ...]) -> 
 
 def _resolve(node: Node, context: Context, handle: Array, kind: type) -> Any:
     number = handle.view(np.int32).item()
-    if handle.dtype != RESOURCE:  # older files number their variables with plain constants
-        return Variable("", f"#{number}")
+    if handle.dtype != RESOURCE:
+        return Variable.numbered(number)
     keys = context.resources.get(_HANDLES, ())
     if not (0 <= number < len(keys) and isinstance(keys[number], kind)):
         raise _failure(node, "its handle refers to no resource of the right kind")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from interp.errors import ExecutionError, InputError, ModelError
 from interp.ir import Array, Shape
 from interp.ir.tensor import describe_type
+from interp.runtime import snapshot
 from interp.runtime.executor import Engine, Executor
 from interp.runtime.instance import Instance, arena_size, is_bindable
 from interp.runtime.ports import EntryPoint, Port, position_of
@@ -107,6 +108,22 @@ class Session:
         self._enter()
         self._executor.state.reset()
         self._busy.release()
+
+    def get_state(self) -> dict[str, Array]:
+        """A copy of the state, by name."""
+        self._enter()
+        try:
+            return snapshot.get_state(self._executor)
+        finally:
+            self._busy.release()
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        """Restore what `get_state` gave. Anything that is left out starts afresh."""
+        self._enter()
+        try:
+            snapshot.set_state(self._executor, state)
+        finally:
+            self._busy.release()
 
     def _enter(self) -> None:
         if not self._busy.acquire(False):

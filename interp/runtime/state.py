@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from interp.ir import Array, Tensor
+from interp.ops.resources import Table
 
 
 class State:
@@ -23,10 +24,15 @@ class State:
             self._variables[tensor] = np.full(tensor.shape, _initial_value(tensor), tensor.dtype)
         return self._variables[tensor]
 
-    def reset(self) -> None:
-        self.resources.clear()
-        for tensor, array in self._variables.items():
-            array[...] = _initial_value(tensor)
+    def reset(self, keep_tables: bool = False) -> None:
+        for key in list(self.resources):
+            if not (keep_tables and isinstance(key, Table)):
+                del self.resources[key]
+        for tensor in self._variables:
+            self.reset_variable(tensor)
+
+    def reset_variable(self, tensor: Tensor) -> None:
+        self.variable(tensor)[...] = _initial_value(tensor)
 
 
 def _initial_value(tensor: Tensor) -> Array | int:
