@@ -66,7 +66,7 @@ class _Reader:
         return CUSTOM_PREFIX + (code["custom_code"] or "") if kind == "CUSTOM" else kind
 
     def _fill_graph(self, graph: Graph, record: Record) -> None:
-        tensors = self._tensors(record["tensors"])
+        tensors = graph.file_tensors = self._tensors(record["tensors"])
         graph.inputs = [pick(tensors, i, "tensor") for i in integers(record["inputs"])]
         graph.outputs = [pick(tensors, i, "tensor") for i in integers(record["outputs"])]
         for index, operator in enumerate(record["operators"]):

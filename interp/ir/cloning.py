@@ -46,6 +46,7 @@ class _Cloner:
                 inputs=[self._tensor(tensor) for tensor in graph.inputs],
                 outputs=[self._tensor(tensor) for tensor in graph.outputs],
                 operations=[self.operation(operation) for operation in graph.operations],
+                file_tensors=[self._tensor(tensor) for tensor in graph.file_tensors],
             )
         return self.graphs[graph]
 

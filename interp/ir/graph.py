@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -60,6 +60,8 @@ class Graph:
     inputs: list[Tensor] = field(default_factory=list)
     outputs: list[Tensor] = field(default_factory=list)
     operations: list[Operation] = field(default_factory=list)
+    file_tensors: Sequence[Tensor] = ()
+    """The tensors of the file that it came from, by index, whether or not anything uses them."""
 
     def tensors(self) -> list[Tensor]:
         """Every tensor that the graph mentions, once each, in order of appearance."""

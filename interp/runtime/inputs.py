@@ -65,7 +65,7 @@ def _converted(value: Any, port: Port) -> Array:
     except ValueError as error:
         raise InputError(f"input {port.name!r} is not an array: {error}") from None
     if port.dtype.hasobject:
-        return _encoded(array, port)
+        return encoded(array, port)
     given, wanted = array.dtype, port.dtype
     if given.newbyteorder("=") == wanted:
         return array.astype(wanted, copy=False)
@@ -97,7 +97,7 @@ def _quantized(array: Array, port: Port) -> Array:
     return np.asarray(np.clip(steps, limits.min, limits.max), port.dtype)
 
 
-def _encoded(array: Array, port: Port) -> Array:
+def encoded(array: Array, port: Port) -> Array:
     if not all(isinstance(item, str | bytes) for item in array.flat):
         raise _mismatch(port, array, "pass str or bytes")
     items = [item.encode() if isinstance(item, str) else bytes(item) for item in array.flat]

@@ -23,6 +23,11 @@ class Port:
     shape_signature: Shape
     """The shape with -1 on each axis that takes any size."""
 
+    @classmethod
+    def of(cls, tensor: Tensor, name: str | None = None) -> Port:
+        name = name or tensor.name
+        return cls(name, tensor.shape, tensor.dtype, tensor.quantization, tensor.shape_signature)
+
     def admits(self, shape: Shape) -> bool:
         return len(shape) == len(self.shape) and all(
             wanted in (-1, size) for wanted, size in zip(self.shape_signature, shape)
@@ -61,7 +66,4 @@ def _ports(tensors: Sequence[Tensor], aliases: Mapping[str, int], side: str) -> 
     # A name may also be the very one that stands in for another.
     while clashes := {name for name, count in Counter(names).items() if count > 1 or not name}:
         names = [f"{side}_{i}" if name in clashes else name for i, name in enumerate(names)]
-    return tuple(
-        Port(name, tensor.shape, tensor.dtype, tensor.quantization, tensor.shape_signature)
-        for name, tensor in zip(names, tensors)
-    )
+    return tuple(map(Port.of, tensors, names))
