@@ -32,7 +32,7 @@ def bench(choice: ModelChoice, inputs: tuple[str, ...], runs: int | None, as_jso
     """Time loading MODEL, its first run, which compiles it, and the runs after that.
 
     INPUT is as for `interp run`. Without any, floats and quantised inputs are random, and the
-    rest, which may be indices, are zero.
+    rest, which may be indices or divisors, are one.
 
     \b
     Example:
@@ -77,4 +77,4 @@ def _made_up_input(port: Port, seed: int) -> Array:
     if port.quantization and port.dtype.kind in "iu":
         limits = np.iinfo(port.dtype)
         return rng.integers(limits.min, limits.max, port.shape, port.dtype, endpoint=True)
-    return np.full(port.shape, b"" if port.dtype.hasobject else 0, port.dtype)
+    return np.full(port.shape, b"" if port.dtype.hasobject else 1, port.dtype)

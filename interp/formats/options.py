@@ -10,7 +10,7 @@ import numpy as np
 
 from interp.errors import ModelError
 from interp.formats import flexbuffer
-from interp.formats.dialect import Dialect, Field
+from interp.formats.dialect import Dialect, Field, circle
 from interp.formats.dtypes import decode_type, encode_type
 from interp.formats.flatbuffer import NUMBERS, Record, enum_value
 from interp.formats.places import pick
@@ -21,6 +21,7 @@ from interp.ir.tensor import dtype_name
 OWN_PREFIX = "interp."
 """Begins the name of a custom operator that stands for one of the IR's own kinds."""
 
+_MISFITS = (KeyError, TypeError, ValueError, OverflowError, struct.error)
 _UNION_FIELDS = {"builtin_options": "BuiltinOptions", "builtin_options2": "BuiltinOptions2"}
 
 
@@ -56,7 +57,7 @@ def encode_builtin(
             for name, value in operation.options.items()
             if value is not None
         }
-    except (KeyError, TypeError, OverflowError, struct.error):
+    except _MISFITS:
         return None
     return {
         name: (table, record)
@@ -65,7 +66,7 @@ def encode_builtin(
     }
 
 
-def decode_own(data: bytes, graphs: Sequence[Graph]) -> dict[str, Any]:
+def decode_own(data: bytes, kind: str, graphs: Sequence[Graph]) -> dict[str, Any]:
     def restore(value: Any) -> Any:
         match value:
             case {"$dtype": str(name)}:
@@ -76,10 +77,13 @@ def decode_own(data: bytes, graphs: Sequence[Graph]) -> dict[str, Any]:
                 return tuple(map(restore, value))
         return value
 
-    options = flexbuffer.decode_map(data)
-    if options is None:
+    stored = flexbuffer.decode_map(data)
+    if stored is None:
         raise ModelError("its options are not a FlexBuffer map")
-    return {name: restore(value) for name, value in options.items()}
+    # None leaves an option at its default, as it does in a table.
+    options = {name: restore(value) for name, value in stored.items() if value is not None}
+    _check_schema_options(Operation(kind, [], [], options))
+    return options
 
 
 def encode_own(options: Mapping[str, Any], graph_numbers: Mapping[Graph, int]) -> bytes:
@@ -94,6 +98,20 @@ def encode_own(options: Mapping[str, Any], graph_numbers: Mapping[Graph, int]) -
         return value
 
     return flexbuffer.encode_map({name: tagged(value) for name, value in options.items()})
+
+
+def _check_schema_options(operation: Operation) -> None:
+    """Operators trust an option of the schema to have its type, which a FlexBuffer need not."""
+    dialect = circle()  # which has every table that TFLite has
+    graph_numbers = dict.fromkeys(operation.subgraphs(), 0)
+    for field in dialect.tables.get(dialect.option_tables.get(operation.kind, ""), ()):
+        value = operation.options.get(field.name)
+        may_extend_enum = isinstance(value, str) and field.enum not in (None, "TensorType")
+        try:
+            if value is not None and not may_extend_enum:
+                _encode_option(value, field, dialect, graph_numbers)
+        except _MISFITS:
+            raise ModelError(f"its option {field.name} cannot be {value!r}") from None
 
 
 def _names_subgraphs(field: Field) -> bool:
@@ -117,7 +135,11 @@ def _encode_option(
     value: Any, field: Field, dialect: Dialect, graph_numbers: Mapping[Graph, int]
 ) -> Any:
     def encode(item: Any) -> Any:
-        if field.enum == "TensorType":
+        if field.type == "bool":
+            item = {False: False, True: True}[item]
+        elif field.enum == "TensorType":
+            if not isinstance(item, np.dtype | type):
+                raise TypeError(item)
             item = encode_type(np.dtype(item))
         elif _names_subgraphs(field):
             item = graph_numbers[item]
@@ -125,5 +147,5 @@ def _encode_option(
         return item
 
     if field.kind == "string":
-        return value
+        return str.encode(value)
     return [encode(item) for item in value] if field.kind == "vector" else encode(value)

@@ -136,7 +136,10 @@ class _Reader:
         data = self._storage.copy(self._storage.locate(record["custom_options"], *extent))
         own_kind = operation.kind.removeprefix(CUSTOM_PREFIX + options.OWN_PREFIX)
         if own_kind != operation.kind:
-            operation.kind, operation.options = own_kind, options.decode_own(data, self._graphs)
+            operation.kind, operation.options = (
+                own_kind,
+                options.decode_own(data, own_kind, self._graphs),
+            )
             return
         operation.custom_data, decoded = data, flexbuffer.decode_map(data)
         if decoded is None and data and operation.kind.startswith(flex.FLEX_PREFIX):

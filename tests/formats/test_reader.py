@@ -99,6 +99,15 @@ def test_a_bad_operator(fields, message):
         read_model(file_of(model))
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("stride_w", "1"), ("stride_w", 2**40), ("padding", {}), ("quantized_bias_type", 1)],
+)
+def test_a_custom_stand_in_cannot_give_a_builtin_option_another_type(name, value):
+    with pytest.raises(ModelError, match=f"CONV_2D #0: its option {name} cannot be"):
+        read_model(write_tflite(single("CUSTOM:interp.CONV_2D", **{name: value})))
+
+
 def test_every_truncation_is_refused():
     content = write_tflite(chain())
     for length in range(len(content.rstrip(b"\0"))):

@@ -94,10 +94,9 @@ def test_builtin_options(write, kind, options):
     ("kind", "options"),
     [
         ("INSTANCE_NORM", {"epsilon": 1e-5}),
-        ("BATCH_NORM", {"momentum": 0.9, "training": True, "axes": (1, -2), "bound": None}),
+        ("BATCH_NORM", {"momentum": 0.9, "training": True, "axes": (1, -2)}),
         ("ADD", {"fused_activation_function": "GELU"}),
         ("ADD", {"extra": np.int32(1)}),
-        ("GATHER", {"axis": 2**40}),
         ("CUSTOM:Mine", {"sizes": (1, 2), "nested": {"on": True}, "blob": b"\x00", "name": "é"}),
     ],
 )
