@@ -1,0 +1,78 @@
+"""Reductions over axes, and the formulas that turn their totals into results."""
+
+import math
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from cker.affine import Affine, centre, multiplier_of, store
+from cker.fixed_point import Multiplier, rescale, rescale_wide
+from cker.types import Array, Namespace, Operand, Shape
+
+Combination: TypeAlias = Literal["add", "multiply", "maximum", "minimum"]
+"""The name of one of numpy's functions. Of booleans, the maximum is `any` and the minimum `all`."""
+
+
+def identity(combination: Combination, dtype: np.dtype[Any]) -> float:
+    """The total of no elements."""
+    if combination in ("add", "multiply"):
+        return int(combination == "multiply")
+    lowest, highest = (-math.inf, math.inf) if dtype.kind == "f" else (0, 1)
+    if dtype.kind in "iu":
+        lowest, highest = np.iinfo(dtype).min, np.iinfo(dtype).max
+    return lowest if combination == "maximum" else highest
+
+
+def reduce(x: Array, axes: Shape, combination: Combination, dtype: np.dtype[Any]) -> Array:
+    """Combine in `dtype`. The axes are kept, with a size of 1."""
+    initial = identity(combination, dtype)
+    totals = getattr(np, combination).reduce(x, axes, dtype, keepdims=True, initial=initial)
+    return np.asarray(totals)
+
+
+def average(total: Operand, count: Operand, xp: Namespace = np) -> Operand:
+    return total / count
+
+
+def truncated_average(total: Array, count: Array, xp: Namespace = np) -> Operand:
+    return (total - xp.fmod(total, count)) // count
+
+
+def mean_multiplier(ratio: float, count: int) -> Multiplier:
+    """`ratio / count`, divided in integers as the reference does."""
+    mantissa, exponent = multiplier_of(ratio)
+    bits = min(count.bit_length() - 1, 32, 31 + exponent)
+    return Multiplier((mantissa << bits) // count, exponent - bits)
+
+
+def rescale_total(
+    total: Operand,
+    offset: Operand,
+    mantissa: Operand,
+    exponent: Operand,
+    *,
+    target: Affine,
+    xp: Namespace = np,
+) -> Operand:
+    """Requantise an int32 sum of stored values, in which the zero points add up to `offset`."""
+    return store(rescale(total - offset, Multiplier(mantissa, exponent)), target, xp)
+
+
+def quantized_product(x: Array, axes: Shape, source: Affine, target: Affine) -> Operand:
+    """The reference rounds after each factor, and gives each an equal share of the rescaling."""
+    factors = np.moveaxis(centre(x, source), axes, range(len(axes)))
+    count = math.prod(factors.shape[: len(axes)])
+    first, *others = factors.reshape(count, *factors.shape[len(axes) :])
+    multiplier = multiplier_of(source.scale / target.scale ** (1 / count))
+    product = first
+    for factor in (*others, 1):
+        product = rescale_wide(product.astype(np.int64) * factor, multiplier).astype(np.int32)
+    return store(product, target)
+
+
+def position_of_extreme(x: Array, axis: int, largest: bool) -> Operand:
+    """The first position of the largest or smallest value. NaN counts only if all values are."""
+    if x.dtype.kind != "f":
+        return x.argmax(axis) if largest else x.argmin(axis)
+    extreme = (np.fmax if largest else np.fmin).reduce(x, axis, keepdims=True)
+    return (x == extreme).argmax(axis)
