@@ -69,7 +69,7 @@ class IntegerArithmetic:
     def apply(self, x: Array, axes: Shape, summation: Summation, bias: Array | None) -> Array:
         sums = summation(np.subtract(x, self.input_zero_point, dtype=np.float32))
         narrow = self.rounding in ("double", "none")
-        totals = sums.astype(np.int32 if narrow and sums.dtype == np.float32 else np.int64)
+        totals: Array = sums.astype(np.int32 if narrow and sums.dtype == np.float32 else np.int64)
         if narrow:
             totals = totals.astype(np.int32, copy=False)
         if bias is not None:

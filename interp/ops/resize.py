@@ -1,15 +1,17 @@
 """Resizes of NHWC images. Quantised values are resized as they are stored."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from cker import resize
 from cker.resize import Neighbours, Sampling
+from cker.types import Operand
 from interp.ir import Array, TensorType
 from interp.ops.elementwise import QUANTIZED
 from interp.ops.node import Node
-from interp.ops.plan import Arrays, Formula, Plan
+from interp.ops.plan import Arrays, Plan
 from interp.ops.registry import operator
 from interp.ops.windows import expect_positive
 
@@ -35,7 +37,7 @@ class ResizeNearest(Plan):
 class ResizeBilinear(Plan):
     rows: Neighbours
     columns: Neighbours
-    blend: Formula
+    blend: Callable[..., Operand]
 
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
         outputs[0][...] = resize.bilinear(inputs[0], self.rows, self.columns, self.blend)
@@ -59,7 +61,7 @@ def resize_bilinear(node: Node) -> ResizeBilinear:
         "i": (resize.fixed_neighbours, resize.blend_signed),
     }[output.dtype.kind]
     rows, columns = map(neighbours, samplings)
-    return ResizeBilinear((output,), rows, columns, Formula(blend))
+    return ResizeBilinear((output,), rows, columns, blend)
 
 
 def _read_sizes(node: Node) -> tuple[TensorType, list[Sampling]]:

@@ -66,9 +66,7 @@ def convolution_rounding(node: Node) -> Rounding:
 
 def _integer_arithmetic(node: Node, channel_axis: int, rounding: Rounding) -> IntegerArithmetic:
     x, weights = node.input("input"), node.input("weights")
-    node.expect_dtype(
-        weights, *dict.fromkeys([np.int8, x.dtype.type] if x.dtype.kind == "i" else [np.uint8])
-    )
+    node.expect_dtype(weights, x.dtype, *([np.int8] if x.dtype == np.int16 else []))
     weight_scales, weight_zero_point = _weight_quantization(node, weights, channel_axis)
     source, target = node.quantization(x), node.quantization(node.output)
     scales = source.scale * weight_scales.astype(np.float64) / target.scale
