@@ -28,7 +28,7 @@ def tensor_details(tensor: Tensor, shape: Shape, compress_zero_points: bool) -> 
         "dtype": _scalar_type(tensor),
         "quantization": (found.scale, found.zero_point) if found.per_tensor else (0.0, 0),
         "quantization_parameters": {
-            "scales": found.scales.flatten(),
+            "scales": found.scales.astype(np.float16 if found.block_size else np.float32).ravel(),
             "zero_points": zero_points,
             "quantized_dimension": found.axis,
             "block_size": found.block_size,
