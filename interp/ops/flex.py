@@ -140,6 +140,12 @@ def prepare_builtin_with_axis(node: Node) -> Plan | Deferred:
     return _as_builtin(node, kind, operands, axis=one_integer(node, axis))
 
 
+@operator("CUSTOM:BatchMatMulV2", inputs=("x", "y"))
+def prepare_circle_matmul(node: Node) -> Plan | Deferred:
+    """Circle files keep TensorFlow's name for it, without the prefix."""
+    return _as_builtin(node, "BATCH_MATMUL", [node.input("x"), node.input("y")])
+
+
 def _as_builtin(node: Node, kind: str, inputs: list[Tensor], **given: Any) -> Plan | Deferred:
     _expect_channels_last(node)
     builtin = operators()[kind]

@@ -74,3 +74,13 @@ def test_against_stored_answers(models, name):
     model = interp.load(models / "small" / f"tflm_seanet_{name}.tflite")
     feed = [stored(f"input{n}", port).reshape(port.shape) for n, port in enumerate(model.inputs)]
     assert_same(only_output(model, *feed).ravel(), stored("golden", model.outputs[0]))
+
+
+def test_a_circle_loop_with_a_tensorflow_operator(models):
+    model = interp.load(models / "small" / "one_while_000.circle")
+    condition, _ = model.module.main.operations[0].subgraphs()
+    [looping] = (tensor.data for tensor in condition.tensors() if tensor.is_constant)
+    # It goes round once if its counter starts at this value, and otherwise not at all.
+    x = np.ones((2, 3), np.float32)
+    assert only_output(model, looping, x) != looping
+    assert only_output(model, looping + 7, x) == looping + 7
