@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from cker import q15
 from cker.affine import Affine, centre, dequantize, multiplier_of, store, store_floats
 from cker.fixed_point import rescale, round_half_away, rounding_shift
 from cker.types import Array, DataError, Namespace, Operand
@@ -53,11 +54,11 @@ def hard_swish(x: Array, *, source: Affine, target: Affine) -> Operand:
     fine, fine_scale = centre(x, source).astype(np.int64) << 7, np.float32(source.scale) / 128
     mantissa, exponent = _short_multiplier(fine_scale / np.float32(3 / 32768))
     if exponent > 0:
-        gate = _saturate(2 * _short_multiply(_saturate(fine << (exponent - 1)), mantissa))
+        gate = q15.saturate(2 * q15.multiply(q15.saturate(fine << (exponent - 1)), mantissa))
     else:
-        gate = rounding_shift(_short_multiply(fine, mantissa), -exponent)
+        gate = rounding_shift(q15.multiply(fine, mantissa), -exponent)
     mantissa, exponent = _short_multiplier(fine_scale / np.float32(target.scale))
-    product = np.trunc(((gate + 32768) >> 1) * _short_multiply(fine, mantissa) / 32768)
+    product = np.trunc(((gate + 32768) >> 1) * q15.multiply(fine, mantissa) / 32768)
     return store_floats(round_half_away(product * 2.0**exponent), target)
 
 
@@ -127,11 +128,3 @@ def _logistic_table() -> Array:
 def _short_multiplier(ratio: np.float32) -> tuple[int, int]:
     mantissa, exponent = multiplier_of(float(ratio))
     return min((mantissa + (1 << 15)) >> 16, 32767), exponent
-
-
-def _short_multiply(x: Array, mantissa: int) -> Operand:
-    return (x * mantissa + (1 << 14)) >> 15
-
-
-def _saturate(x: Array) -> Operand:
-    return np.clip(x, -32768, 32767)

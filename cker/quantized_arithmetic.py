@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from cker import q15
 from cker.affine import Affine, centre, multiplier_of, store
 from cker.arithmetic import expect_nonzero
 from cker.fixed_point import (
@@ -63,7 +64,7 @@ def multiply(
 
 def multiply_q15(a: Operand, b: Operand, *, target: Affine, xp: Namespace = np) -> Operand:
     """The 8-bit product of two int16 fractions."""
-    product = xp.minimum((a.astype(np.int32) * b + (1 << 14)) >> 15, 32767)
+    product = xp.minimum(q15.multiply(a.astype(np.int32), b), q15.ONE)
     return store(rounding_shift(product, 8), target, xp)
 
 

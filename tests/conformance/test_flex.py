@@ -75,6 +75,36 @@ def test_builtins_under_other_names():
     gives(X, "CUSTOM:FlexIdentity", fed(X))
 
 
+@pytest.mark.parametrize("name", ["Sum", "Mean", "Max", "Min", "Prod", "Any", "All"])
+def test_reductions(name):
+    x = X.astype(bool if name in ("Any", "All") else np.float32)
+    expected = getattr(np, name.lower())(x, axis=1, keepdims=True)
+    gives(expected, f"CUSTOM:Flex{name}", fed(x), [1], keep_dims=True)
+
+
+def test_batch_matmul_and_cumsum():
+    x = X.astype(np.float32)
+    gives(x @ x.mT, "CUSTOM:FlexBatchMatMulV2", fed(x), fed(x), adj_y=True)
+    gives(x.cumsum(1) - x, "CUSTOM:FlexCumsum", fed(x), 1, exclusive=True)
+
+
+@pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
+@pytest.mark.parametrize(("training", "factor"), [(True, 1.0), (True, 0.25), (False, 1.0)])
+def test_fused_batch_norm(layout, training, factor):
+    rng = np.random.default_rng(0)
+    x, (scale, shift, *old) = rng.random((2, 3, 4, 5), "f"), rng.random((4, 5), "f")
+    mean, variance = (x.mean((0, 1, 2)), x.var((0, 1, 2))) if training else old
+    y = (x - mean) / np.sqrt(variance + 0.125) * scale + shift
+    new = mean, x.var((0, 1, 2), ddof=1) if training else variance
+    running = [(1 - factor) * before + factor * after for before, after in zip(old, new)]
+    given = [np.float32([])] * 2 if training and factor == 1 else old
+    x, y = (np.moveaxis(each, 3, layout.index("C")) for each in (x, y))
+    options = {"data_format": layout, "is_training": training, "exponential_avg_factor": factor}
+    kind = "CUSTOM:FlexFusedBatchNormV3"
+    module, feed = build(kind, fed(x), scale, shift, *given, outputs=6, epsilon=0.125, **options)
+    assert_gives(write_tflite(module), [feed], [[y, *running, mean, variance, np.float32(0)]])
+
+
 @pytest.mark.parametrize(
     ("name", "operands", "options", "attributes", "expected"),
     [
@@ -130,4 +160,6 @@ def test_refusals():
     refused("FlexSvd.*not supported", "CUSTOM:FlexSvd", zeros(2, 2))
     refused("NCHW", "CUSTOM:FlexBiasAdd", zeros(1, 2, 2, 2), zeros(2), data_format="NCHW")
     refused("axis: expected int", "CUSTOM:FlexPack", zeros(2), axis="first")
+    operands = zeros(1, 1, 1, 2), *[zeros(3)] * 4
+    refused("scale.*expected shape", "CUSTOM:FlexFusedBatchNormV3", *operands, outputs=6)
     refused("found int32", "CUSTOM:FlexErf", zeros(2, dtype=np.int32))
