@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cker import q15
-from cker.fixed_point import Multiplier, high_multiply, rescale, rounding_shift
+from cker.fixed_point import Multiplier, high_multiply, inverse_square_root, rescale, rounding_shift
 from cker.recurrent import CELL, FORGET, INPUT, OUTPUT, Dense, split_gates
 from cker.types import Array
 
@@ -83,18 +83,6 @@ def basic_step(sums: Array, multiplier: Multiplier, cell: Array) -> tuple[Array,
     state = q15.saturate(added + q15.multiply(q15.logistic(forget), cell))
     y = q15.multiply(q15.logistic(emit), q15.tanh(q15.saturate(2 * state)))
     return rounding_shift(y, 8).clip(-128, 127) + 128, state, gates
-
-
-def inverse_square_root(x: Array) -> Multiplier:
-    """Of positive int32 values, by five steps of Newton's method in Q28."""
-    pairs = (29 - np.frexp(x)[1]) >> 1  # of bits, which take x into [2**27, 2**29)
-    half = rounding_shift((x.astype(np.int64) << 2 * pairs + 2 >> 3).astype(np.int32), 1)
-    root = np.full_like(half, 1 << 28)
-    for _ in range(5):
-        cube = high_multiply(high_multiply(root, root), root) << 6
-        root = (high_multiply(root, 3 << 27) - high_multiply(half, cube)) << 3
-    mantissa = high_multiply(root, round(2**30.5)) << np.maximum(pairs - 11, 0)
-    return Multiplier(np.where(x > 1, mantissa, 2**31 - 1), np.minimum(pairs - 11, 0))
 
 
 def _divide(x: Array, divisor: int) -> Array:

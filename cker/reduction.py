@@ -70,6 +70,15 @@ def quantized_product(x: Array, axes: Shape, source: Affine, target: Affine) -> 
     return store(product, target)
 
 
+def cumulative_sum(x: Array, axis: int, exclusive: bool, reverse: bool) -> Array:
+    """If `exclusive`, an element's own value is left out of its sum."""
+    direction = slice(None, None, -1 if reverse else 1)
+    terms = np.moveaxis(x, axis, 0)[direction]
+    sums = np.zeros(terms.shape, np.float64 if x.dtype.kind == "f" else x.dtype)
+    np.cumsum(terms[:-1] if exclusive else terms, 0, sums.dtype, out=sums[int(exclusive) :])
+    return np.moveaxis(sums[direction], 0, axis)
+
+
 def position_of_extreme(x: Array, axis: int, largest: bool) -> Operand:
     """The first position of the largest or smallest value. NaN counts only if all values are."""
     if x.dtype.kind != "f":

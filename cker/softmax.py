@@ -35,10 +35,20 @@ def softmax_8bit(x: Array, powers: Array, dtype: np.dtype) -> Array:
 
 def exponentials(step: float) -> Array:
     """exp(-step * d) in Q31, for each distance d below a row's maximum from 0 to 255."""
-    multiplier = quantize_multiplier(min(step * 2**26, _ONE))
+    exponents, is_near = near_exponents(exponent_multiplier(step))
+    return np.where(is_near, _exp_of_negative(exponents), 0)
+
+
+def exponent_multiplier(step: float) -> Multiplier:
+    """It takes a difference of stored values to Q26."""
+    return quantize_multiplier(min(step * 2**26, _ONE))
+
+
+def near_exponents(multiplier: Multiplier) -> tuple[Array, Array]:
+    """For each distance from 0 to 255: its negative in Q26 or else 0, and whether that fits."""
     distances = np.arange(256, dtype=np.int32)
     is_near = distances <= (31 << 26) >> max(multiplier.exponent, 0)
-    return np.where(is_near, _exp_of_negative(rescale(-distances * is_near, multiplier)), 0)
+    return rescale(-distances * is_near, multiplier), is_near
 
 
 def inverse_of_total(total: Operand, xp: Namespace = np) -> tuple[Operand, Operand]:

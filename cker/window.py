@@ -70,4 +70,6 @@ class Window(NamedTuple):
             step * n for steps in (self.stride, self.dilation) for step, n in zip(steps, spatial)
         ]
         shape = (len(x), *positions, *self.size, x.shape[-1])
-        return np.lib.stride_tricks.as_strided(padded, shape, (batch, *steps, channel))
+        # A step that is never taken may be too large to be a stride.
+        strides = [step * (n > 1) for step, n in zip((batch, *steps, channel), shape)]
+        return np.lib.stride_tricks.as_strided(padded, shape, strides)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import math
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -41,6 +42,10 @@ class Contraction(Plan):
         """x, the weights and the bias or None, laid out for `sum_products`."""
         return (*inputs, None)[:3]
 
+    def widen(self, weights: Array, input_dtype: np.dtype) -> Array:
+        """The weights as the floats that `sum_products` takes."""
+        return self.arithmetic.widen(weights, self.depth_axes, input_dtype)
+
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
         (x, stored, bias), output = self.operands(inputs), outputs[0]
         if not output.size:
@@ -66,7 +71,7 @@ class Contraction(Plan):
     def _widened(self, stored: Array, input_dtype: np.dtype) -> Array:
         if self._kept_weights:
             return self._kept_weights[0]
-        weights = self.arithmetic.widen(stored, self.depth_axes, input_dtype)
+        weights = self.widen(stored, input_dtype)
         if self.constant_weights:
             self._kept_weights[:] = [weights]
         return weights
@@ -131,6 +136,16 @@ class FullyConnected(Contraction):
 
     def sum_products(self, x: Array, weights: Array) -> Array:
         return np.asarray(x @ weights.T)
+
+
+@dataclass(frozen=True, eq=False)
+class BlockwiseFullyConnected(FullyConnected):
+    """Hybrid, with weights that have a scale for each block of a row."""
+
+    dequantize: Callable[[Array], Array]
+
+    def widen(self, weights: Array, input_dtype: np.dtype) -> Array:
+        return self.dequantize(weights)
 
 
 @dataclass(frozen=True, eq=False)

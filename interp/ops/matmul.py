@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
-from cker.summation import Arithmetic, IntegerArithmetic, Rounding
+from cker.summation import Arithmetic, HybridArithmetic, IntegerArithmetic, Rounding
 from interp.ir import Shape, Tensor, TensorType
-from interp.ops.activation import FUSED_ACTIVATION, stored_range
-from interp.ops.linear import BatchMatMul, FullyConnected
+from interp.ops.activation import FUSED_ACTIVATION, activation_range, stored_range
+from interp.ops.conversion import row_dequantizer
+from interp.ops.elementwise import broadcast_shape
+from interp.ops.linear import BatchMatMul, BlockwiseFullyConnected, FullyConnected
 from interp.ops.node import Node
 from interp.ops.registry import operator
 from interp.ops.summation import LINEAR_TYPES, check_bias, choose_arithmetic
@@ -32,8 +34,21 @@ def fully_connected(node: Node) -> FullyConnected:
     check_bias(node, channels)
     node.expect_dtype(node.output, x.dtype, *([np.int16] if x.dtype == np.uint8 else []))
     rounding: Rounding = "wide" if weights.dtype == np.int16 else "nearest"
+    outputs = (TensorType((*_row_axes(node, x, depth), channels), node.output.dtype),)
+    if weights.quantization and weights.quantization.block_size:
+        node.expect_dtype(x, np.float32)
+        node.expect_dtype(weights, np.int8, np.uint8)
+        return BlockwiseFullyConnected(
+            outputs,
+            row_dequantizer(node, weights),
+            arithmetic=HybridArithmetic(
+                np.ones(channels, np.float32), True, activation_range(node)
+            ),
+            depth=depth,
+            constant_weights=weights.is_constant,
+        )
     return FullyConnected(
-        (TensorType((*_row_axes(node, x, depth), channels), node.output.dtype),),
+        outputs,
         arithmetic=choose_arithmetic(node, 0, rounding, node.options["asymmetric_quantize_inputs"]),
         depth=depth,
         constant_weights=weights.is_constant,
@@ -58,10 +73,7 @@ def batch_matmul(node: Node) -> BatchMatMul:
     weight_depth, columns = _matrix_shape(node, weights, transpose_weights)
     if depth != weight_depth:
         raise node.error(f"cannot multiply {rows}x{depth} by {weight_depth}x{columns} matrices")
-    try:
-        batch = np.broadcast_shapes(x.shape[:-2], weights.shape[:-2])
-    except ValueError:
-        raise node.error(f"the batches of {x.shape} and {weights.shape} do not broadcast") from None
+    batch = broadcast_shape(node, x.shape[:-2], weights.shape[:-2])
     return BatchMatMul(
         (TensorType((*batch, rows, columns), node.output.dtype),),
         transpose_x,

@@ -1,16 +1,16 @@
-"""AVERAGE_POOL_2D and MAX_POOL_2D."""
+"""The pools over images."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from cker.pool import average_pool, max_pool
+from cker.pool import average_pool, l2_pool, max_pool
 from cker.types import Clamp
 from cker.window import Window
 from interp.ir import TensorType
 from interp.ops.activation import FUSED_ACTIVATION, activation_range
 from interp.ops.node import Node
-from interp.ops.plan import Arrays, Plan
+from interp.ops.plan import Arrays, Computed, Plan
 from interp.ops.registry import operator
 from interp.ops.windows import WINDOW_OPTIONS, read_window
 
@@ -39,10 +39,20 @@ class Pool(Plan):
     types=(np.float32, np.int8, np.uint8, np.int16),
 )
 def prepare_pool(node: Node) -> Pool:
+    output, window = _pooling(node)
+    return Pool((output,), window, node.kind == "AVERAGE_POOL_2D", activation_range(node))
+
+
+@operator("L2_POOL_2D", inputs=("input",), options=POOL_OPTIONS, types=(np.float32,))
+def prepare_l2_pool(node: Node) -> Computed:
+    (output, window), clamp = _pooling(node), activation_range(node)
+    return Computed((output,), lambda x: l2_pool(x, window, output.shape[1:3]).clip(*clamp))
+
+
+def _pooling(node: Node) -> tuple[TensorType, Window]:
     x = node.input("input")
     batch, height, width, channels = node.expect_rank(x, 4)
     node.expect_dtype(node.output, x.dtype)
     extent = node.options["filter_height"], node.options["filter_width"]
     window, size = read_window(node, (height, width), extent)
-    outputs = (TensorType((batch, *size, channels), x.dtype),)
-    return Pool(outputs, window, node.kind == "AVERAGE_POOL_2D", activation_range(node))
+    return TensorType((batch, *size, channels), x.dtype), window

@@ -106,16 +106,33 @@ def extreme(node: Node) -> Reduce:
     types=(*_NUMBERS, np.bool_),
 )
 def position_of_extreme(node: Node) -> FindExtreme:
-    x, given, dtype = node.input("input"), node.input("axis"), node.options["output_type"]
+    x, dtype = node.input("input"), node.options["output_type"]
     if dtype not in INDICES:
         raise node.error(f"expected an output type of int32 or int64, found {dtype}")
-    if given.size != 1:
-        raise node.mismatch(given, "one axis", f"shape {given.shape}")
-    axis = node.axis(node.integers(given)[0], x.rank)
+    axis = _single_axis(node)
     if not x.shape[axis]:
         raise node.mismatch(x, f"at least one element along axis {axis}", f"shape {x.shape}")
     output = TensorType(x.shape[:axis] + x.shape[axis + 1 :], np.dtype(dtype))
     return FindExtreme((output,), axis, node.kind == "ARG_MAX")
+
+
+@operator(
+    "CUMSUM",
+    inputs=("input", "axis"),
+    options={"exclusive": False, "reverse": False},
+    types=(np.float32, *INDICES),
+)
+def cumulative_sum(node: Node) -> Computed:
+    settings = _single_axis(node), bool(node.options["exclusive"]), bool(node.options["reverse"])
+    outputs = (node.input("input").type,)
+    return Computed(outputs, lambda x, _: reduction.cumulative_sum(x, *settings))
+
+
+def _single_axis(node: Node) -> int:
+    given = node.input("axis")
+    if given.size != 1:
+        raise node.mismatch(given, "one axis", f"shape {given.shape}")
+    return node.axis(node.integers(given)[0], node.input("input").rank)
 
 
 def _reduction(node: Node) -> tuple[tuple[TensorType], Shape]:

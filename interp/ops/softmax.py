@@ -1,16 +1,19 @@
-"""SOFTMAX."""
+"""SOFTMAX and LOG_SOFTMAX."""
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from cker import softmax
 from cker.affine import multiplier_of
+from cker.log_softmax import log_softmax, log_softmax_8bit
 from interp.ir import Array, TensorType
 from interp.ops.node import Node
 from interp.ops.plan import Arrays, Computed, Plan
 from interp.ops.registry import operator
+from interp.ops.rows import expect_output_grid, input_rows
 
 _OUTPUT_TYPES = {"int8": (np.int8, np.int16), "uint8": (np.uint8, np.int16)}
 
@@ -39,9 +42,7 @@ class ByteSoftmax(Plan):
     types=(np.float32, np.int8, np.uint8, np.int16),
 )
 def prepare_softmax(node: Node) -> Plan:
-    x, y, beta = node.input("input"), node.output, node.options["beta"]
-    if not x.rank:
-        raise node.mismatch(x, "rank 1 or more", "a scalar")
+    x, y, beta = input_rows(node), node.output, node.options["beta"]
     node.expect_dtype(y, *_OUTPUT_TYPES.get(x.dtype.name, [x.dtype]))
     outputs = (TensorType(x.shape, y.dtype),)
     if not x.size:
@@ -55,3 +56,17 @@ def prepare_softmax(node: Node) -> Plan:
         return ByteSoftmax(outputs, softmax.exponentials(step))
     multiplier, tables = multiplier_of(step / (10 / 65535)), softmax.int16_tables()
     return Computed(outputs, lambda logits: softmax.softmax_int16(logits, multiplier, tables))
+
+
+@operator("LOG_SOFTMAX", inputs=("input",), types=(np.float32, np.int8, np.uint8))
+def prepare_log_softmax(node: Node) -> Computed:
+    x = input_rows(node)
+    if not x.size:
+        return Computed((x.type,), np.copy)
+    if x.dtype == np.float32:
+        return Computed((x.type,), log_softmax)
+    expect_output_grid(node, 1 / 16, np.iinfo(x.dtype).max)
+    scale = node.quantization(x).scale
+    if scale <= 2**-26:
+        raise node.mismatch(x, "a scale above 2**-26", scale)
+    return Computed((x.type,), partial(log_softmax_8bit, scale=scale))

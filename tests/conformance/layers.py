@@ -1,9 +1,11 @@
 """Random layers with weights, added to a builder with scales that keep their results in range."""
 
 import numpy as np
+from ai_edge_litert.interpreter import OpResolverType
 
 from interp import Quantization
-from tests.conformance.harness import random_array, random_quantization
+from interp.formats import write_tflite
+from tests.conformance.harness import assert_gives, random_array, random_quantization, run_litert
 
 ARITHMETICS = ["float32", "int8", "uint8", "hybrid"]
 
@@ -59,3 +61,11 @@ def image_size(rng, window, options):
         least = extent if options["padding"] == "VALID" else 1
         sizes.append(least + int(rng.choice([0, 1, 2, 4, 6, 11, 18])))
     return tuple(sizes)
+
+
+def assert_matches(resolver, module, feed):
+    """Compare with other kernels of LiteRT's, where the reference one is missing or wrong."""
+    content = write_tflite(module)
+    assert_gives(
+        content, [feed], run_litert(content, feed, resolver=getattr(OpResolverType, resolver))
+    )

@@ -14,7 +14,7 @@ from tests.conformance.single import (
 )
 
 
-@cases({"AVERAGE_POOL_2D MAX_POOL_2D": "float32 int8 uint8 int16"})
+@cases({"AVERAGE_POOL_2D MAX_POOL_2D": "float32 int8 uint8 int16", "L2_POOL_2D": "float32"})
 @seeded
 def test_pool(kind, dtype, rng):
     (height, width), options = rng.integers(1, 6, 2).tolist(), window_options(rng, dilated=False)

@@ -135,3 +135,17 @@ def test_refusals():
     refused("one axis", "ARG_MAX", zeros(2, 3), [0, 1])
     refused("at least one element", "ARG_MIN", zeros(2, 0), 1)
     refused("int32 or int64", "ARG_MAX", zeros(2), 0, output_type=np.dtype("f4"))
+
+
+@dtypes("float32 int32 int64")
+@pytest.mark.parametrize("exclusive", [False, True])
+@pytest.mark.parametrize("reverse", [False, True])
+@seeded
+def test_cumulative_sum(dtype, exclusive, reverse, rng):
+    x = random_operand(rng, random_shape(rng), dtype)
+    axis = int(rng.integers(-x.value.ndim, x.value.ndim))
+    conforms("CUMSUM", x, axis, exclusive=exclusive, reverse=reverse)
+
+
+def test_cumulative_sum_of_nothing():
+    gives(np.zeros((2, 0), np.float32), "CUMSUM", zeros(2, 0), 1, exclusive=True)

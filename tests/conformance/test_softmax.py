@@ -2,7 +2,16 @@ import numpy as np
 import pytest
 
 from interp import Quantization
-from tests.conformance.single import conforms, fed, gives, random_operand, random_shape, seeded
+from tests.conformance.single import (
+    conforms,
+    dtypes,
+    fed,
+    gives,
+    random_operand,
+    random_shape,
+    refused,
+    seeded,
+)
 
 PROBABILITIES = {
     "float32": None,
@@ -35,3 +44,19 @@ def test_many_equal_logits_each_get_less_than_a_step(length):
 def test_masked_logits_get_nothing_and_nan_spreads():
     x = fed([[0, -np.inf, 0], [0, np.nan, 1]], np.float32)
     gives(np.array([[0.5, 0, 0.5], [np.nan] * 3], np.float32), "SOFTMAX", x)
+
+
+@dtypes("float32 int8 uint8")
+@pytest.mark.parametrize("scale", [0.002, 0.03, 0.13, 0.6])
+@seeded
+def test_log_softmax(dtype, scale, rng):
+    x, target = random_operand(rng, (40, *random_shape(rng, 1)), dtype), None
+    if dtype != "float32":
+        x = x._replace(quantization=Quantization.of(scale * rng.uniform(1, 2)))
+        target = Quantization.of(1 / 16, np.iinfo(dtype).max)
+    conforms("LOG_SOFTMAX", x, quantization=target)
+
+
+def test_log_softmax_refuses_another_output_scale():
+    x = fed([1, 2], np.int8, Quantization.of(0.1))
+    refused("expected scale 0.0625 and zero point 127", "LOG_SOFTMAX", x)
