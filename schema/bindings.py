@@ -82,7 +82,8 @@ class Bindings:
             default = ast.literal_eval(default_text)
             default = bool(default) if element == "bool" else default
         enum = ENUM_FIELDS.get(f"{table}.{name}", ENUM_FIELDS.get(name))
-        if enum is None or "int" not in element:
+        # No enum is 64 bits wide. StableHLO's `padding` is a vector of sizes.
+        if enum is None or "int" not in element or element == "int64":
             return int(slot), name, kind, element, default
         self.enums[enum] = self.members(enum)
         return int(slot), name, kind, element, self.enums[enum].get(default), enum

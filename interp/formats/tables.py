@@ -983,7 +983,7 @@ TFLITE: dict[str, Any] = {
         'StablehloConcatenateOptions': ((0, 'dimension', 'scalar', 'int64', 0),),
         'StablehloConvolutionOptions': (
             (0, 'window_strides', 'vector', 'int64', None),
-            (1, 'padding', 'vector', 'int64', None, 'Padding'),
+            (1, 'padding', 'vector', 'int64', None),
             (2, 'lhs_dilation', 'vector', 'int64', None),
             (3, 'rhs_dilation', 'vector', 'int64', None),
             (4, 'window_reversal', 'vector', 'bool', None),
@@ -1039,7 +1039,7 @@ TFLITE: dict[str, Any] = {
             (1, 'window_strides', 'vector', 'int64', None),
             (2, 'base_dilations', 'vector', 'int64', None),
             (3, 'window_dilations', 'vector', 'int64', None),
-            (4, 'padding', 'vector', 'int64', None, 'Padding'),
+            (4, 'padding', 'vector', 'int64', None),
             (5, 'body_subgraph_index', 'scalar', 'int32', 0),
         ),
         'StablehloRngBitGeneratorOptions': (
