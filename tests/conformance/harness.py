@@ -46,11 +46,9 @@ def random_inputs(rng, module):
     return [random_array(rng, tensor.shape, tensor.dtype) for tensor in module.main.inputs]
 
 
-def run_litert(content, *feeds):
+def run_litert(content, *feeds, resolver=OpResolverType.BUILTIN_REF):
     """The outputs for each of several successive calls."""
-    oracle = Interpreter(
-        model_content=content, experimental_op_resolver_type=OpResolverType.BUILTIN_REF
-    )
+    oracle = Interpreter(model_content=content, experimental_op_resolver_type=resolver)
     results, shapes = [], None
     for feed in feeds:
         details = oracle.get_input_details()
