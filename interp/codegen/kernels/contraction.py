@@ -41,6 +41,7 @@ class BandContext(NamedTuple):
     """Of the band's image."""
     blocks: tuple[Value, Value]
     work: Pointer | None
+    corrections: Pointer | None
 
 
 @contextlib.contextmanager
@@ -74,8 +75,8 @@ def depth_of(window: Window, pixels: Pixels) -> Depth:
 class Contraction(Kernel):
     """A task is a strip of the tile's rows in one image. A block is a panel of output channels.
 
-    Arguments: the source with its rows and image stride; the value that pads it; the panels and
-    their image stride; the output's rows and image stride; those of the epilogue.
+    Arguments: the source with its rows and image stride; the value that pads it; the panels;
+    the output's rows and image stride; any corrections; those of the epilogue.
     """
 
     product: Product
@@ -89,6 +90,8 @@ class Contraction(Kernel):
     epilogue: Epilogue
     sample_rows: bool = False
     """Whether a hybrid's samples are rows, and not images."""
+    is_corrected: bool = False
+    """Whether each pixel has an int32 to add to all its sums."""
 
     @property
     def operands(self) -> Pixels:
@@ -134,8 +137,9 @@ class Contraction(Kernel):
         scratch = arguments.pointer(UINT8) if self.scratch_size else None
         source = arguments.pointer(self.stager.dtype if self.stager else self.product.operand)
         source_rows, source_stride, zero = arguments.size(), arguments.size(), arguments.size()
-        panels, panels_stride = arguments.pointer(self.product.word), arguments.size()
+        panels = arguments.pointer(self.product.word)
         rows, output_stride = arguments.size(), arguments.size()
+        corrections = arguments.pointer(INT32) if self.is_corrected else None
         writer = EpilogueWriter(self.epilogue, arguments)
 
         with bands(arguments.tasks, rows, self.strip_rows, self.band_strips) as band:
@@ -150,8 +154,11 @@ class Contraction(Kernel):
                 self.stager.emit(image, source_rows, top, count, zero.astype(x.dtype), x)
             else:
                 x = image + top * self.source.row_stride
-            context = BandContext(writer, band.image * output_stride, arguments.blocks, scratch)
-            self.emit_band(band, x, panels + band.image * panels_stride, context)
+            own = corrections and corrections + band.image * rows * self.output.columns
+            context = BandContext(
+                writer, band.image * output_stride, arguments.blocks, scratch, own
+            )
+            self.emit_band(band, x, panels, context)
 
     def emit_band(self, band: Band, x: Pointer, panels: Pointer, context: BandContext) -> None:
         """Each panel meets the whole band, which starts at `x`, while it is in the cache."""
@@ -171,12 +178,16 @@ class Contraction(Kernel):
                 function.covering(band.end_row - band.first_row, tile.rows) as band_row,
                 function.covering(output.columns, tile.columns) as column,
             ):
+                row = band.first_row + band_row
                 corner = x + (band_row * row_step + column * column_step)
                 totals = product.emit(corner, pixels, weights)
+                if context.corrections:
+                    first = context.corrections + (row * output.columns + column)
+                    terms = ((first + r * output.columns + c).load() for r, c in cells)
+                    totals = [[total + term for total in own] for own, term in zip(totals, terms)]
                 pieces = list(unfolded_runs(totals, offsets, channels, tile.fold, may_join))
                 if self.sample_rows:
                     pieces = [p._replace(sample=p.offset // output.row_stride) for p in pieces]
-                row = band.first_row + band_row
                 offset = row * output.row_stride + column * output.pixel_stride + channel
                 sample = row if self.sample_rows else band.image
                 context.writer.write(pieces, context.output_offset + offset, channel, sample)

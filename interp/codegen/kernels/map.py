@@ -13,6 +13,7 @@ from interp.codegen.emit.types import UINT8
 from interp.codegen.emit.value import Index, Value
 from interp.codegen.kernels.chain import Chain
 from interp.codegen.kernels.kernel import Arguments, Kernel
+from interp.codegen.kernels.strided import strided_tasks
 from interp.ir import DType
 
 LONGEST_SHUFFLED_STEP = 4
@@ -28,8 +29,7 @@ class MapInput(NamedTuple):
 class Map(Kernel):
     """A task is a row of the output, which is contiguous. A block is `lanes` elements of each row.
 
-    Arguments: the row's length; the extent of each outer axis; for each input and then the output,
-    its pointer, its step along a row, and its stride on each outer axis; the chain's tables.
+    Arguments: the row's length; each input's step along it; the chain's tables; the outer loops.
     """
 
     inputs: tuple[MapInput, ...]
@@ -44,30 +44,14 @@ class Map(Kernel):
 
     def emit(self, function: Function, arguments: Arguments) -> None:
         length = arguments.size()
-        extents = [arguments.size() for _ in range(self.outer_axes)]
-        origins, steps, strides = [], [], []
-        for dtype, step in (*self.inputs, MapInput(self.output, 1)):
-            origins.append(arguments.pointer(dtype))
-            given = arguments.size()
-            steps.append(given if step is None else step)
-            strides.append([arguments.size() for _ in extents])
+        given = [arguments.size() for _ in self.inputs]
+        steps = [
+            argument if step is None else step for (_, step), argument in zip(self.inputs, given)
+        ]
         tables = arguments.pointer(UINT8) if self.chain.has_tables else None
-        row = _Row(self, function, steps, tables)
-
-        first, last = arguments.tasks
-        # Divide once for each run of rows along the last outer axis, and only add within it.
-        with function.repeat([first], enters=first < last) as run:
-            [task] = run.carried
-            position = _unravel(task, extents)
-            count = xp.minimum(extents[-1] - position[-1], last - task)
-            starts = [
-                origin + sum(index * stride for index, stride in zip(position, operand_strides))
-                for origin, operand_strides in zip(origins, strides)
-            ]
-            with function.loop(0, count, carried=starts) as rows:
-                row.emit(rows.carried, length, arguments.blocks)
-                rows.carried = [start + each[-1] for start, each in zip(rows.carried, strides)]
-            run.carried, run.again = [task + count], task + count < last
+        dtypes = [*(dtype for dtype, _ in self.inputs), self.output]
+        with strided_tasks(arguments, dtypes, self.outer_axes) as starts:
+            _Row(self, function, [*steps, 1], tables).emit(starts, length, arguments.blocks)
 
 
 @dataclass
@@ -115,11 +99,3 @@ def _load(source: Pointer, step: Index, count: int, lanes: int) -> Value:
     lowest = min(0, (count - 1) * step)
     loaded = (source + lowest).load(span, 1 << (span - 1).bit_length())
     return loaded.shuffle(min(lane, count - 1) * step - lowest for lane in range(lanes))
-
-
-def _unravel(task: Value, extents: Sequence[Value]) -> list[Value]:
-    position = []
-    for extent in reversed(extents[1:]):
-        position.append(task.remainder(extent))
-        task = task.quotient(extent)
-    return [task, *reversed(position)]

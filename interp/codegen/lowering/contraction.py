@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
+from cker.summation import Arithmetic
 from cker.window import Window
+from interp.codegen.emit.types import INT32
 from interp.codegen.kernels.contraction import Contraction, depth_of
+from interp.codegen.kernels.finish import Clamped
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.staging import Pixels, Stager
 from interp.codegen.launch import Argument, At, Launch
 from interp.codegen.lowering.epilogue import Ending
 from interp.codegen.lowering.finish import Summing
-from interp.codegen.lowering.operands import Source
+from interp.codegen.lowering.operands import Source, source_of
 from interp.codegen.lowering.panels import pack
-from interp.codegen.lowering.site import Site
+from interp.codegen.lowering.site import Site, static_size, temporary
 from interp.codegen.lowering.tiling import Workload, choose_tile, streaming_cycles
 from interp.codegen.lowering.winograd import winograd_options
 from interp.codegen.target import Target
-from interp.ir import Array, DType
+from interp.ir import Array, DType, Tensor
+from interp.ops.activation import UNBOUNDED
 
 POINT = Window((1, 1), (1, 1), (1, 1), (0, 0))
 
@@ -65,20 +72,56 @@ class Part:
     """(outputs, height, width, inputs)."""
     channels: range
     """Which of the operation's output channels these are."""
-    name: object = None
-    """Tells apart the parts that make the same channels."""
     mirror: int | None = None
     least_rows: int | None = None
     """If the number of rows is dynamic, what it is a multiple of."""
     sample_rows: bool = False
 
 
-def contraction_launch(
-    site: Site, part: Part, source: Source, summing: Summing, ending: Ending
+def least_rows(output: Tensor, channels: int) -> int | None:
+    return max(1, static_size(output) // channels) if output.dynamic_axes else None
+
+
+def part_launches(
+    site: Site,
+    arithmetic: Arithmetic,
+    x: Tensor,
+    sample: int,
+    summing: Summing,
+    parts: Sequence[Part],
+) -> list[Launch]:
+    """A hybrid quantises each `sample` elements of `x` on their own."""
+    source = source_of(site, x, arithmetic, summing.product, sample)
+    ending = Ending.fusing(site, summing, source.samples)
+    launches = list(source.launches)
+    for part in parts:
+        corrections = None
+        if summing.correction:
+            corrections = temporary(
+                (part.output.batch, part.output.rows, part.output.pixels.columns, 1), INT32
+            )
+            launches.append(_correction_launch(site, part, source, summing, corrections))
+        launches.append(_launch(site, part, source, ending, corrections))
+    return launches
+
+
+def _correction_launch(
+    site: Site, part: Part, source: Source, summing: Summing, output: Tensor
 ) -> Launch:
+    """The part's window again, with one output channel whose weights all are the correction."""
+    weights = np.full((1, *part.weights.shape[1:]), summing.correction)
+    plain = Summing(summing.product, weights, np.zeros(1, INT32), Clamped(INT32, UNBOUNDED))
+    part = replace(part, output=Images.dense(*output.shape), weights=weights, channels=range(1))
+    return _launch(site, part, source, Ending(site, plain, output))
+
+
+def _launch(
+    site: Site, part: Part, source: Source, ending: Ending, corrections: Tensor | None = None
+) -> Launch:
+    summing = ending.summing
     rows, target = part.output.rows, site.target
     planned_rows = [rows] if part.least_rows is None else _row_counts(part.least_rows)
-    options = [_kernel(target, part, source, summing, ending, count) for count in planned_rows]
+    options = [_kernel(target, part, source, ending, count) for count in planned_rows]
     spares = tuple(kernel for kernel, _ in options)
     options += winograd_options(spares[0], rows, target)
     kernel, cycles = min(
@@ -88,7 +131,7 @@ def contraction_launch(
     initial = summing.initial[part.channels.start : part.channels.stop]
     layout = (kernel.product, kernel.panel_words, kernel.depth.runs, kernel.tile[2:])
     panels = site.packed(
-        ("panels", part.channels, part.name, layout), lambda: pack(kernel, part.weights, initial)
+        ("panels", part.channels, layout), lambda: pack(kernel, part.weights, initial)
     )
     arguments: tuple[Argument, ...] = (
         At(source.tensor, part.source.offset),
@@ -96,9 +139,9 @@ def contraction_launch(
         part.source.stride,
         source.zero + summing.product.offset(source.tensor.dtype),
         panels,
-        0,
         rows,
         part.output.stride,
+        *([At(corrections)] if corrections else []),
         *ending.arguments(kernel.epilogue, part.channels, part.output.offset),
     )
     images = part.output.batch
@@ -111,16 +154,26 @@ def _row_counts(least: int) -> list[int]:
 
 
 def _kernel(
-    target: Target, part: Part, source: Source, summing: Summing, ending: Ending, rows: int
+    target: Target, part: Part, source: Source, ending: Ending, rows: int
 ) -> tuple[Contraction, float]:
     """The kernel for an output of that many rows, and the cycles that one of its strips takes."""
+    summing = ending.summing
     product, output = summing.product, part.output.pixels
     epilogue = ending.epilogue(len(part.channels))
     stager = _stager(part, source.tensor.dtype, product)
     while True:
         depth = depth_of(part.window, stager.staged if stager else part.source.pixels)
         joins = output.has_dense_rows and not part.sample_rows
-        work = Workload(product, depth, rows, output.columns, output.channels, epilogue.cost, joins)
+        work = Workload(
+            product,
+            depth,
+            rows,
+            output.columns,
+            output.channels,
+            epilogue.cost,
+            joins,
+            not summing.correction,
+        )
         tile, cycles = choose_tile(work, target)
         # Integer words may reach past a run, which is safe only within the staging buffer.
         if stager or product is Product.FLOATS or depth.run % (tile.fold * product.group) == 0:
@@ -137,6 +190,7 @@ def _kernel(
         1,
         epilogue,
         part.sample_rows,
+        bool(summing.correction),
     )
     strips = _band_strips(kernel, target)
     if part.least_rows is None:

@@ -19,13 +19,14 @@ from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.tile import Tile
 from interp.codegen.launch import Argument, At, Launch
 from interp.codegen.lowering import tiling
-from interp.codegen.lowering.convolution import bias_of, convolution_launches, summing_of
+from interp.codegen.lowering.convolution import convolution_launches
 from interp.codegen.lowering.epilogue import Ending
-from interp.codegen.lowering.finish import Summing
-from interp.codegen.lowering.map import Strided, map_launch
+from interp.codegen.lowering.finish import Quads, Summing, summing_of
+from interp.codegen.lowering.map import map_launch
 from interp.codegen.lowering.operands import behind_padding, source_of, stored_zero
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, blank_constant, constant, constant_data, temporary
+from interp.codegen.lowering.strided import Strided
 from interp.codegen.target import Target
 from interp.ir import Tensor
 from interp.ops.linear import DepthwiseConvolution
@@ -49,10 +50,12 @@ def lower_depthwise(site: Site, plan: DepthwiseConvolution) -> list[Launch]:
     )
     # Padding is a constant row, so a hybrid's zero has to be the same for every sample.
     is_hybrid = isinstance(plan.arithmetic, HybridArithmetic)
-    summing = summing_of(site, plan, x, weights, bias_of(site), quads=not is_hybrid)
+    summing = summing_of(
+        site, plan.arithmetic, x, weights, Quads.NEVER if is_hybrid else Quads.IF_EXACT
+    )
     source = source_of(site, x, plan.arithmetic, summing.product, x.size // x.shape[0])
     repeated, repeating = _repeat_channels(site, source.tensor, len(weights))
-    ending = Ending(site, summing, source.samples)
+    ending = Ending.fusing(site, summing, source.samples)
 
     _, source_rows, columns, channels = repeated.shape
     images, rows, output_columns, _ = site.output.shape

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,20 @@ from interp.codegen.emit.types import FLOAT32, NotNative
 from interp.codegen.kernels import finish as finishes
 from interp.codegen.kernels.finish import Finish
 from interp.codegen.kernels.products import Product
+from interp.codegen.lowering.site import Site, constant_data
 from interp.codegen.target import Target
-from interp.ir import Array, DType
+from interp.ir import Array, DType, Tensor
 
 _FAST_SUM_LIMIT = 1 << 29
+_FEWEST_WEIGHTS_TO_CORRECT = 1024  # with fewer, the extra pass costs more than quads save
+
+
+class Quads(enum.Enum):
+    """When a kernel can take four bytes in one multiplication, on a target that offers it."""
+
+    NEVER = enum.auto()
+    IF_EXACT = enum.auto()
+    WITH_CORRECTION = enum.auto()
 
 
 class Summing(NamedTuple):
@@ -27,6 +38,28 @@ class Summing(NamedTuple):
     initial: Array
     finish: Finish
     sections: tuple[Array, ...] = ()
+    correction: int = 0
+    """What was taken off every weight to fit it in a byte. Its products are summed separately."""
+
+
+def bias_of(site: Site, position: int = 2) -> Array | None:
+    bias = [*site.operation.inputs, None][position]
+    return constant_data(bias).reshape(-1) if bias else None
+
+
+def summing_of(
+    site: Site,
+    arithmetic: Arithmetic,
+    x: Tensor,
+    weights: Array,
+    quads: Quads = Quads.WITH_CORRECTION,
+) -> Summing:
+    """For an operation whose third input is its bias."""
+    dtypes = (x.dtype, site.output.dtype)
+    return site.packed(
+        "summing",
+        lambda: plan_summing(arithmetic, weights, bias_of(site), dtypes, site.target, quads),
+    )
 
 
 def plan_summing(
@@ -35,16 +68,16 @@ def plan_summing(
     bias: Array | None,
     dtypes: tuple[DType, DType],
     target: Target,
-    may_use_quads: bool = True,
+    quads: Quads = Quads.IF_EXACT,
 ) -> Summing:
     """`dtypes` are those of the input and the output."""
-    bias = np.zeros(len(weights), np.int32) if bias is None else bias.reshape(-1)
+    bias = np.zeros(len(weights), np.int32) if bias is None else bias
     if isinstance(arithmetic, FloatArithmetic):
         finish = finishes.Clamped(FLOAT32, arithmetic.clamp)
         return Summing(Product.FLOATS, weights, bias.astype(np.float32), finish)
-    quads = may_use_quads and target.dots_bytes
+    quads = quads if target.dots_bytes and dtypes[0] != np.int16 else Quads.NEVER
     if isinstance(arithmetic, HybridArithmetic):
-        return _hybrid(arithmetic, weights.view(np.int8), bias, quads)
+        return _hybrid(arithmetic, weights.view(np.int8), bias, quads is not Quads.NEVER)
     return _integer(arithmetic, weights, bias.astype(np.int64), dtypes, quads)
 
 
@@ -60,23 +93,40 @@ def _integer(
     weights: Array,
     bias: Array,
     dtypes: tuple[DType, DType],
-    quads: bool,
+    quads: Quads,
 ) -> Summing:
-    source, dtype = dtypes
+    (source, dtype), stored, correction = dtypes, weights, 0
     if weights.dtype != np.int8 or arithmetic.weight_zero_point:
         weights = np.subtract(weights, arithmetic.weight_zero_point, dtype=np.int16)
-        quads = quads and weights.min() >= -128 and weights.max() <= 127
-    product = Product.QUADS if quads and source.itemsize == 1 else Product.PAIRS
+    product = Product.PAIRS if quads is Quads.NEVER else Product.QUADS
+    if (
+        product is Product.QUADS
+        and weights is not stored
+        and (weights != weights.astype(np.int8)).any()
+    ):
+        pays = weights.size >= _FEWEST_WEIGHTS_TO_CORRECT and len(weights) >= 16
+        if (
+            quads is Quads.WITH_CORRECTION
+            and pays
+            and stored.dtype == np.uint8
+            and arithmetic.weight_zero_point
+        ):
+            correction = 128 - arithmetic.weight_zero_point
+        else:
+            product = Product.PAIRS
     # Operands keep their zero point, and the sums start from what that adds too much.
     initial = -(arithmetic.input_zero_point + product.offset(source)) * _totals(weights)
     reach = _reach(weights, source, arithmetic.input_zero_point)
+    weights = weights - correction if correction else weights
     common = (dtype, arithmetic.clamp, arithmetic.output_zero_point)
     mantissa, exponent = arithmetic.multipliers
 
     if arithmetic.rounding == "double":
         fast = _requantized(arithmetic, dtype, bias - reach, bias + reach)
         finish, sections = fast or (finishes.Rescaled(*common), (mantissa, exponent))
-        return Summing(product, weights, (initial + bias).astype(np.int32), finish, sections)
+        return Summing(
+            product, weights, (initial + bias).astype(np.int32), finish, sections, correction
+        )
     if reach.max() >= 1 << 31 or arithmetic.rounding == "none":
         raise NotNative("sums of more than 32 bits")
     if arithmetic.rounding == "nearest":
@@ -87,7 +137,7 @@ def _integer(
             finishes.RescaledWide(*common),
             (short, bits, bias * short + (1 << (bits - 1))),
         )
-    return Summing(product, weights, initial.astype(np.int32), finish, sections)
+    return Summing(product, weights, initial.astype(np.int32), finish, sections, correction)
 
 
 def _requantized(

@@ -2,37 +2,24 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from cker.strided import View
 from interp.codegen.emit.types import NotNative, unsigned_like
 from interp.codegen.kernels.chain import Chain, Link
 from interp.codegen.kernels.map import LONGEST_SHUFFLED_STEP, Map, MapInput
-from interp.codegen.launch import Argument, At, Launch
+from interp.codegen.kernels.rows import row_lanes
+from interp.codegen.kernels.transpose import Transpose
+from interp.codegen.launch import At, Launch
 from interp.codegen.lowering.chains import can_emit, is_link, plan_chain
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant, static_size
+from interp.codegen.lowering.strided import Axis, Strided, outer_loops, simplest_axes
 from interp.codegen.target import Target
-from interp.ir import Tensor
 from interp.ops.plan import Copy, Elementwise, Lookup, Plan
 
-# Kernels take at least this many outer axes, so that they do not differ where an extent is 1.
-_OUTER_AXES = 3
 _LONGEST_GATHER = 16
 _PLAIN_COPY = Chain()
-
-
-class Strided(NamedTuple):
-    tensor: Tensor
-    view: View
-
-
-class _Axis(NamedTuple):
-    extent: int
-    strides: tuple[int, ...]
-    """Of each input, and then of the output."""
 
 
 @lowers(Elementwise, Lookup)
@@ -78,9 +65,13 @@ def map_launch(
     dtypes = [t.dtype if chain.links else unsigned_like(t.dtype) for t, _ in operands]
     if not chain.links and dtypes[0] != dtypes[-1]:
         raise NotNative(dtypes)
-    *outer, row = _simplest_axes([view for _, view in operands])
-    outer = [_Axis(1, (0,) * len(operands))] * (_OUTER_AXES - len(outer)) + outer
-
+    axes = simplest_axes(operands)
+    if not axes or axes[-1].strides[-1] != 1:
+        axes.append(Axis(1, (1,) * len(operands)))
+    row = axes.pop()
+    if not chain.links and (transposing := _transpose_launch(target, operands, axes, row)):
+        return transposing
+    outer = outer_loops(operands, axes)
     steps = [step if abs(step) <= LONGEST_SHUFFLED_STEP else None for step in row.strides[:-1]]
     lanes = target.vector_bytes // min(4, *(dtype.itemsize for dtype in dtypes))
     if None in steps:
@@ -94,24 +85,28 @@ def map_launch(
     if short_row:
         lanes = 1 << (short_row - 1).bit_length()
     inputs = tuple(map(MapInput, dtypes, steps))
-    kernel = Map(inputs, dtypes[-1], chain, lanes, len(outer), short_row, not has_static_row)
+    kernel = Map(inputs, dtypes[-1], chain, lanes, outer.axes, short_row, not has_static_row)
 
-    arguments: list[Argument] = [row.extent, *(axis.extent for axis in outer)]
-    for position, (tensor, view) in enumerate(operands):
-        arguments += [At(tensor, view.offset), *(axis.strides[position] for axis in (row, *outer))]
-    tasks, blocks = math.prod(axis.extent for axis in outer), -(-row.extent // lanes)
+    arguments = (row.extent, *row.strides[:-1], *tables, *outer.arguments)
+    blocks = -(-row.extent // lanes)
     cycles_per_block = 1 + lanes * (steps.count(None) + 2 * len(chain.links) / target.lanes)
-    return Launch(kernel, (*arguments, *tables), tasks, tasks * blocks * cycles_per_block, blocks)
+    return Launch(kernel, arguments, outer.tasks, outer.tasks * blocks * cycles_per_block, blocks)
 
 
-def _simplest_axes(views: Sequence[View]) -> list[_Axis]:
-    """As few axes as will do, in the output's order. The last is contiguous in the output."""
-    axes = map(_Axis, views[-1].shape, zip(*(view.strides for view in views)))
-    merged: list[_Axis] = []
-    for axis in sorted((a for a in axes if a.extent != 1), key=lambda a: -abs(a.strides[-1])):
-        if merged and merged[-1].strides == tuple(axis.extent * step for step in axis.strides):
-            axis = axis._replace(extent=axis.extent * merged.pop().extent)
-        merged.append(axis)
-    if not merged or merged[-1].strides[-1] != 1:
-        merged.append(_Axis(1, (1,) * len(views)))
-    return merged
+def _transpose_launch(
+    target: Target, operands: Sequence[Strided], axes: Sequence[Axis], row: Axis
+) -> Launch | None:
+    """For a copy that writes along `row`, if it reads along another axis."""
+    across = next((axis for axis in axes if axis.strides[0] == 1), None)
+    if across is None or abs(row.strides[0]) <= LONGEST_SHUFFLED_STEP:
+        return None
+    dtype = unsigned_like(operands[0].tensor.dtype)
+    outer = outer_loops(operands, [axis for axis in axes if axis is not across])
+    is_narrow = row.extent <= LONGEST_SHUFFLED_STEP and across.strides[1] == row.extent
+    most = min(target.vector_bytes // dtype.itemsize, target.registers // 2)
+    columns = row_lanes(across.extent, target.vector_bytes // dtype.itemsize if is_narrow else most)
+    rows = row.extent if is_narrow else row_lanes(row.extent, columns)
+    kernel = Transpose(dtype, rows, columns, outer.axes, is_narrow)
+    arguments = (row.extent, across.extent, row.strides[0], across.strides[1], *outer.arguments)
+    cycles = outer.tasks * row.extent * across.extent * 4 / columns
+    return Launch(kernel, arguments, outer.tasks, cycles, -(-across.extent // columns))

@@ -117,9 +117,10 @@ def constant(values: Array) -> At:
     return pointer
 
 
-def temporary(shape: Shape, dtype: npt.DTypeLike) -> Tensor:
-    """A tensor in the arena that passes from one launch to another."""
-    return Tensor("temporary", np.dtype(dtype), shape)
+def temporary(shape: Shape, dtype: npt.DTypeLike, like: Tensor | None = None) -> Tensor:
+    """A tensor in the arena that passes between launches. It is dynamic if `like` is."""
+    dynamic_axes = frozenset(range(len(shape)) if like and like.dynamic_axes else ())
+    return Tensor("temporary", np.dtype(dtype), shape, dynamic_axes=dynamic_axes)
 
 
 def static_size(tensor: Tensor) -> int:

@@ -28,6 +28,7 @@ class Workload(NamedTuple):
     finish_cost: float
     joins_pixels: bool = True
     """Whether a vector of results may span pixels."""
+    may_fold: bool = True
 
 
 @functools.lru_cache(4096)
@@ -50,7 +51,7 @@ def even_share(total: int, most: int) -> int:
 def _candidates(work: Workload, target: Target) -> Iterator[Tile]:
     # Without a fused instruction, a product needs a register of its own.
     spare = 1 if work.product is Product.FLOATS or target.dots_bytes else 2
-    for fold in (1 << power for power in range(target.lanes.bit_length())):
+    for fold in (1 << power for power in range(target.lanes.bit_length() if work.may_fold else 1)):
         if (
             fold > 1
             and work.channels % (2 * target.lanes // fold) == 0

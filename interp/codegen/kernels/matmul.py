@@ -1,0 +1,52 @@
+"""The product of two computed matrices. Nothing is packed, and all three sizes are arguments."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from interp.codegen.emit import xp
+from interp.codegen.emit.function import Function
+from interp.codegen.emit.value import Value, multiply_add
+from interp.codegen.kernels.kernel import Arguments, Kernel
+from interp.codegen.kernels.strided import strided_tasks
+from interp.ir import DType
+
+
+@dataclass(frozen=True)
+class MatMul(Kernel):
+    """A task is a pair of matrices, whose product is at least a tile. A block is a tile's rows.
+
+    The right matrix and the output are dense.
+    Arguments: the rows, the depth and the columns; the left matrix's two strides; the outer loops.
+    """
+
+    dtype: DType
+    rows: int
+    vectors: int
+    lanes: int
+    outer_axes: int
+
+    def emit(self, function: Function, arguments: Arguments) -> None:
+        rows, depth, columns, row_stride, step = (arguments.size() for _ in range(5))
+        zeros = [function.constant(0, self.dtype, self.lanes)] * (self.rows * self.vectors)
+        starts = range(0, self.vectors * self.lanes, self.lanes)
+        with (
+            strided_tasks(arguments, [self.dtype] * 3, self.outer_axes) as (left, right, output),
+            function.covering(columns, self.vectors * self.lanes) as column,
+            function.loop(*arguments.blocks) as block,
+        ):
+            row = xp.minimum(block.index * self.rows, rows - self.rows)
+            lines = [left + (row + r) * row_stride for r in range(self.rows)]
+            with function.loop(0, depth, carried=zeros) as loop:
+                line = right + (loop.index * columns + column)
+                vectors = [(line + start).load(self.lanes) for start in starts]
+                scalars = ((x + loop.index * step).load().splat(self.lanes) for x in lines)
+                products = ((x, vector) for x in scalars for vector in vectors)
+                loop.carried = [_accumulate(t, *pair) for t, pair in zip(loop.carried, products)]
+            for number, total in enumerate(loop.carried):
+                r, vector = divmod(number, self.vectors)
+                (output + ((row + r) * columns + column) + starts[vector]).store(total)
+
+
+def _accumulate(total: Value, a: Value, b: Value) -> Value:
+    return multiply_add(a, b, total) if total.is_float else total + a * b
