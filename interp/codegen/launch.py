@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from cker.window import Window
 from interp.codegen.kernels.kernel import Kernel
 from interp.ir import Tensor
 
@@ -19,6 +21,55 @@ class At(NamedTuple):
 
 Argument: TypeAlias = At | int
 
+POINT = Window((1, 1), (1, 1), (1, 1), (0, 0))
+
+
+class Sweep(NamedTuple):
+    """How a launch moves through a tensor of images, a strip at a time. Sizes are in elements."""
+
+    tensor: Tensor
+    image_size: int
+    strips: int
+    step: int
+    last_start: int
+    """Where the last strip starts, since it may step back."""
+    lead: int
+    """How far before its start a strip reaches."""
+    extent: int
+
+    @classmethod
+    def over_rows(
+        cls,
+        tensor: Tensor,
+        image_size: int,
+        row_size: int,
+        rows: int,
+        strip_rows: int,
+        window: Window = POINT,
+    ) -> Sweep:
+        """For strips of an output with that many `rows`, each of which reads under `window`."""
+        step, reach = window.stride[0] * row_size, window.extent[0] * row_size
+        return cls(
+            tensor,
+            image_size,
+            strips=-(-rows // strip_rows),
+            step=strip_rows * step,
+            last_start=(rows - strip_rows) * step,
+            lead=window.padding[0] * row_size,
+            extent=(strip_rows - 1) * step + reach,
+        )
+
+    def start(self, strip: int) -> int:
+        return self._within_image(strip, 0)
+
+    def end(self, strip: int) -> int:
+        return self._within_image(strip, self.extent)
+
+    def _within_image(self, strip: int, distance: int) -> int:
+        image, strip = divmod(strip, self.strips)
+        position = min(strip * self.step, self.last_start) - self.lead + distance
+        return image * self.image_size + min(max(position, 0), self.image_size)
+
 
 @dataclass(frozen=True, eq=False)
 class Launch:
@@ -32,7 +83,33 @@ class Launch:
     blocks: int = 1
     spares: tuple[Kernel, ...] = ()
     """What other sizes of a dynamic axis will need, to be compiled at the same time."""
+    sweeps: tuple[Sweep, ...] = ()
+    """If it makes one whole tensor from front to back: that, and then the inputs that keep pace."""
+    sweeps_blocks: bool = False
+    """Whether the strips of its sweeps are its blocks, and not its tasks."""
+
+    @property
+    def strips(self) -> int:
+        return self.blocks if self.sweeps_blocks else self.tasks
+
+    def call(self, strips: range, arguments: Sequence[Argument]) -> Call:
+        if self.sweeps_blocks:
+            return Call(self, tuple(arguments), range(self.tasks), strips)
+        return Call(self, tuple(arguments), strips, range(self.blocks))
 
     @property
     def tensors(self) -> list[Tensor]:
         return [argument.tensor for argument in self.arguments if isinstance(argument, At)]
+
+
+class Call(NamedTuple):
+    """Some of a launch's work, with the scratch memory that it needs among its arguments."""
+
+    launch: Launch
+    arguments: tuple[Argument, ...]
+    tasks: range
+    blocks: range
+
+
+Phase: TypeAlias = list[list[Call]]
+"""A part for each thread. The parts run at once, and all end before the next phase starts."""

@@ -43,14 +43,17 @@ def lower(
         else:
             flow.fused.update(site.positions)
             work[site.positions[-1]] = Lowered([steps[at] for at in site.positions], launches)
-    viewed = (
-        step.operation.operands[0]
-        for step in steps
-        if any(t in views for t in step.operation.outputs)
-    )
     return _without_bypassed_copies(
-        [work[position] for position in sorted(work)], {*outputs, *viewed}
+        [work[at] for at in sorted(work)], kept_whole(steps, outputs, views)
     )
+
+
+def kept_whole(
+    steps: Sequence[Step], outputs: Collection[Tensor], views: Collection[Tensor]
+) -> set[Tensor]:
+    """The tensors that are needed although no launch may name them: outputs, and what is viewed."""
+    viewing = (step for step in steps if any(tensor in views for tensor in step.operation.outputs))
+    return {*outputs, *(step.operation.operands[0] for step in viewing)}
 
 
 def _lower_site(site: Site) -> list[Launch]:

@@ -21,7 +21,7 @@ FUSED_ACTIVATION = {"fused_activation_function": "NONE"}
 
 def activation_range(node: Node) -> Clamp:
     """The bounds of the node's fused activation, in its output's stored values."""
-    name = node.options["fused_activation_function"]
+    name = node.options.get("fused_activation_function", "NONE")
     if name not in ACTIVATION_BOUNDS:
         raise node.unsupported(f"the fused activation {name!r} is not supported")
     return stored_range(node, node.output, ACTIVATION_BOUNDS[name])

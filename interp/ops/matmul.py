@@ -58,12 +58,7 @@ def fully_connected(node: Node) -> FullyConnected:
 @operator(
     "BATCH_MATMUL",
     inputs=("input", "weights"),
-    options={
-        **FUSED_ACTIVATION,
-        "adj_x": False,
-        "adj_y": False,
-        "asymmetric_quantize_inputs": False,
-    },
+    options={"adj_x": False, "adj_y": False, "asymmetric_quantize_inputs": False},
     types=(np.float32, np.int8, np.int16),
 )
 def batch_matmul(node: Node) -> BatchMatMul:

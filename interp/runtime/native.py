@@ -11,10 +11,11 @@ import numpy as np
 
 from interp.codegen import driver
 from interp.codegen.jit import Code, Definition
-from interp.codegen.launch import At
-from interp.codegen.lower import Lowered, lower
+from interp.codegen.kernels.slide import Slide
+from interp.codegen.launch import At, Call, Launch
+from interp.codegen.lower import Lowered, kept_whole, lower
 from interp.codegen.lowering.site import Packings
-from interp.codegen.schedule import Call, schedule
+from interp.codegen.schedule import Scheduler
 from interp.codegen.target import Target, choose_target
 from interp.errors import ExecutionError
 from interp.ir import Array, Tensor
@@ -39,31 +40,42 @@ class NativeBackend:
     def lower(
         self, steps: Sequence[Step], outputs: Collection[Tensor], views: Collection[Tensor]
     ) -> list[Step | NativeStretch]:
-        stages: list[Step | NativeStretch] = []
-        stretches: list[NativeStretch] = []
         work = lower(steps, outputs, views, self.target, self._packings)
-        for is_native, items in itertools.groupby(work, lambda item: isinstance(item, Lowered)):
-            if is_native:
-                lowered = [item for item in items if isinstance(item, Lowered)]
-                stretches.append(NativeStretch(lowered, self, stretches))
-                stages.append(stretches[-1])
-            else:
-                stages += [item for item in items if isinstance(item, Step)]
+        exposed = kept_whole(steps, outputs, views)
+        exposed.update(
+            t for item in work if isinstance(item, Step) for t in item.operation.operands
+        )
+        launches = [x for item in work if isinstance(item, Lowered) for x in item.launches]
+        scheduler = Scheduler(launches, exposed, self.threads, self.target)
+        code = ProgramCode(launches, self.target)
+        stages: list[Step | NativeStretch] = []
+        for _, items in itertools.groupby(work, type):
+            group = list(items)
+            stages += [item for item in group if isinstance(item, Step)]
+            if lowered := [item for item in group if isinstance(item, Lowered)]:
+                stages.append(NativeStretch(lowered, scheduler, code))
         return stages
 
 
+class ProgramCode:
+    """The functions that a program needs. They are compiled together, when the first is."""
+
+    def __init__(self, launches: Sequence[Launch], target: Target) -> None:
+        kernels = (kernel for launch in launches for kernel in (launch.kernel, *launch.spares))
+        self._definitions: list[Definition] = [driver.Run(), driver.Serve(), Slide(), *kernels]
+        self._target = target
+
+    @functools.cached_property
+    def functions(self) -> dict[Definition, Code]:
+        return CODE.get(self._definitions, self._target)
+
+
 class NativeStretch:
-    def __init__(
-        self, lowered: Sequence[Lowered], owner: NativeBackend, program: list[NativeStretch]
-    ) -> None:
-        """`program` is all the stretches of a program, which are compiled together."""
+    def __init__(self, lowered: Sequence[Lowered], scheduler: Scheduler, code: ProgramCode) -> None:
         self.lowered = lowered
-        self._target = owner.target
-        self._program = program
-        self._sources = {
-            launch: item.steps[0].source for item in lowered for launch in item.launches
-        }
-        self.phases = schedule(list(self._sources), owner.threads)
+        self._code = code
+        self._sources = {x: item.steps[0].source for item in lowered for x in item.launches}
+        self.phases = scheduler.phases(list(self._sources))
         self._job: Array | None = None
 
     def uses(self) -> list[list[Tensor]]:
@@ -78,22 +90,17 @@ class NativeStretch:
             for phase in self.phases
         ]
 
-    @functools.cached_property
-    def code(self) -> dict[Definition, Code]:
-        if self is not self._program[0]:
-            return self._program[0].code
-        launches = [launch for stretch in self._program for launch in stretch._sources]
-        kernels = (kernel for launch in launches for kernel in (launch.kernel, *launch.spares))
-        return CODE.get([driver.Run(), driver.Serve(), *kernels], self._target)
-
     def bind(self, placement: Placement, addresses: Array) -> backend.Call:
         if self._job is None:
             self._job = self._assemble(placement)
         frame = (ctypes.c_uint64 * driver.FRAME_WORDS)()
         frame[driver.FRAME_REGIONS] = addresses.ctypes.data
         frame[driver.FRAME_JOB] = self._job.ctypes.data
-        run, argument = _RUN(self.code[driver.Run()].address), ctypes.byref(frame)
-        helpers, serve = max(map(len, self.phases), default=1) - 1, self.code[driver.Serve()]
+        run, argument = _RUN(self._code.functions[driver.Run()].address), ctypes.byref(frame)
+        helpers, serve = (
+            max(map(len, self.phases), default=1) - 1,
+            self._code.functions[driver.Serve()],
+        )
 
         def run_alone() -> None:
             if status := run(argument):
@@ -125,8 +132,8 @@ class NativeStretch:
                 parts.append(len(part))
                 for call in part:
                     words = _argument_words(call, placement)
-                    kernel = self.code[call.launch.kernel]
-                    parts += [3 + len(words), kernel.address, tags[call.launch], *words]
+                    kernel = self._code.functions[call.launch.kernel]
+                    parts += [3 + len(words), kernel.address, tags.get(call.launch, 0), *words]
         return np.array(header + parts, np.int64)
 
     def _fault(self, status: int) -> ExecutionError:

@@ -105,6 +105,8 @@ def interleave(rows: Sequence[Value]) -> Value:
     count, dtype = rows[0].lanes, rows[0].dtype
     order = [lane + side * count for lane in range(count) for side in (0, 1)]
     pairs = [a.shuffle(order, b) for a, b in zip(rows[::2], rows[1::2])]
+    if len(pairs) == 1:
+        return pairs[0]
     return interleave([pair.view(f"u{2 * dtype.itemsize}") for pair in pairs]).view(dtype)
 
 

@@ -15,7 +15,7 @@ from interp.codegen.kernels.contraction import Contraction, depth_of
 from interp.codegen.kernels.finish import Clamped
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.staging import Pixels, Stager
-from interp.codegen.launch import Argument, At, Launch
+from interp.codegen.launch import Argument, At, Launch, Sweep
 from interp.codegen.lowering.epilogue import Ending
 from interp.codegen.lowering.finish import Summing
 from interp.codegen.lowering.operands import Source, source_of
@@ -26,8 +26,6 @@ from interp.codegen.lowering.winograd import winograd_options
 from interp.codegen.target import Target
 from interp.ir import Array, DType, Tensor
 from interp.ops.activation import UNBOUNDED
-
-POINT = Window((1, 1), (1, 1), (1, 1), (0, 0))
 
 # A dynamic number of rows gets tiles for the least that it can be, and others for many.
 _MANY_ROWS = 48
@@ -146,7 +144,34 @@ def _launch(
     )
     images = part.output.batch
     tasks = images * -(-rows // kernel.strip_rows)
-    return Launch(kernel, arguments, tasks, images * cycles, kernel.panels, spares[1:] and spares)
+    sweeps: tuple[Sweep, ...] = ()
+    is_whole = part.output.pixels.is_dense and images * part.output.stride == ending.output.size
+    # A mirrored border reads rows from beyond those that its window spans.
+    if is_whole and part.mirror is None:
+        made = Sweep.over_rows(
+            ending.output,
+            part.output.stride,
+            part.output.pixels.row_stride,
+            rows,
+            kernel.strip_rows,
+        )
+        read = Sweep.over_rows(
+            source.tensor,
+            part.source.stride,
+            part.source.pixels.row_stride,
+            rows,
+            kernel.strip_rows,
+            part.window,
+        )
+        sweeps = (made, read, *ending.sweeps(made))
+        if corrections:
+            columns = part.output.pixels.columns
+            sweeps += (
+                Sweep.over_rows(corrections, rows * columns, columns, rows, kernel.strip_rows),
+            )
+    return Launch(
+        kernel, arguments, tasks, images * cycles, kernel.panels, spares[1:] and spares, sweeps
+    )
 
 
 def _row_counts(least: int) -> list[int]:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from cker.summation import HybridArithmetic
 from cker.window import Window
 from interp.codegen.emit.types import NotNative
-from interp.codegen.launch import Launch
-from interp.codegen.lowering.contraction import POINT, Images, Part, least_rows, part_launches
+from interp.codegen.launch import POINT, Launch
+from interp.codegen.lowering.contraction import Images, Part, least_rows, part_launches
 from interp.codegen.lowering.finish import summing_of
 from interp.codegen.lowering.operands import behind_padding, stored_zero
 from interp.codegen.lowering.registry import lowers

@@ -17,7 +17,7 @@ from interp.codegen.emit.types import NotNative
 from interp.codegen.kernels.depthwise import Depthwise, split_tiles
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.tile import Tile
-from interp.codegen.launch import Argument, At, Launch
+from interp.codegen.launch import Argument, At, Launch, Sweep
 from interp.codegen.lowering import tiling
 from interp.codegen.lowering.convolution import convolution_launches
 from interp.codegen.lowering.epilogue import Ending
@@ -88,7 +88,16 @@ def lower_depthwise(site: Site, plan: DepthwiseConvolution) -> list[Launch]:
         *ending.arguments(kernel.epilogue, range(channels)),
     )
     tasks = images * -(-rows // kernel.tile.rows)
-    return [*source.launches, *repeating, Launch(kernel, arguments, tasks, images * cycles)]
+    made = Sweep.over_rows(
+        ending.output, site.output.size // images, output_columns * channels, rows, kernel.tile.rows
+    )
+    read = Sweep.over_rows(
+        repeated, repeated.size // images, columns * channels, rows, kernel.tile.rows, window
+    )
+    launch = Launch(
+        kernel, arguments, tasks, images * cycles, sweeps=(made, read, *ending.sweeps(made))
+    )
+    return [*source.launches, *repeating, launch]
 
 
 def _repeat_channels(site: Site, x: Tensor, channels: int) -> tuple[Tensor, list[Launch]]:

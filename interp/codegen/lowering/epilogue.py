@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from interp.codegen.kernels.epilogue import Epilogue, Extra, Spread
-from interp.codegen.launch import At
+from interp.codegen.launch import At, Sweep
 from interp.codegen.lowering.chains import is_link, plan_chain
 from interp.codegen.lowering.finish import Summing
 from interp.codegen.lowering.site import Site, constant, constant_data
@@ -45,6 +45,10 @@ class Ending:
         shape = self._site.output.shape
         extras = tuple(Extra(t.dtype, _spread(t, shape) or Spread.SCALAR) for t in self._extras)
         return Epilogue(self.summing.finish, length, self._chain, extras)
+
+    def sweeps(self, made: Sweep) -> list[Sweep]:
+        """Those of the further inputs that are read in step with the output."""
+        return [made._replace(tensor=t) for t in self._extras if t.shape == self.output.shape]
 
     def arguments(self, epilogue: Epilogue, channels: range, offset: int = 0) -> list[At]:
         """For a kernel that makes these channels, from this element of the output on."""

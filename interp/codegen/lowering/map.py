@@ -10,7 +10,7 @@ from interp.codegen.kernels.chain import Chain, Link
 from interp.codegen.kernels.map import LONGEST_SHUFFLED_STEP, Map, MapInput
 from interp.codegen.kernels.rows import row_lanes
 from interp.codegen.kernels.transpose import Transpose
-from interp.codegen.launch import At, Launch
+from interp.codegen.launch import At, Launch, Sweep
 from interp.codegen.lowering.chains import can_emit, is_link, plan_chain
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant, static_size
@@ -90,7 +90,22 @@ def map_launch(
     arguments = (row.extent, *row.strides[:-1], *tables, *outer.arguments)
     blocks = -(-row.extent // lanes)
     cycles_per_block = 1 + lanes * (steps.count(None) + 2 * len(chain.links) / target.lanes)
-    return Launch(kernel, arguments, outer.tasks, outer.tasks * blocks * cycles_per_block, blocks)
+    cycles = outer.tasks * blocks * cycles_per_block
+    strip = min(lanes, row.extent) if outer.tasks == 1 else row.extent
+    sweeps = tuple(
+        Sweep.over_rows(tensor, tensor.size, 1, tensor.size, strip)
+        for tensor, view in (output, *sources)
+        if _is_whole(output) and _is_whole(Strided(tensor, view))
+    )
+    return Launch(kernel, arguments, outer.tasks, cycles, blocks, (), sweeps, outer.tasks == 1)
+
+
+def _is_whole(operand: Strided) -> bool:
+    """Whether the view is all of its tensor, in order."""
+    axes = simplest_axes([operand])
+    in_order = [step for n, step in zip(*operand.view[:2]) if n != 1]
+    is_dense = axes == [Axis(operand.tensor.size, (1,))]
+    return is_dense and in_order == sorted(in_order, reverse=True)
 
 
 def _transpose_launch(

@@ -13,8 +13,8 @@ from interp.codegen.emit.types import INT32, NotNative
 from interp.codegen.kernels.chain import Chain, Link
 from interp.codegen.kernels.matmul import MatMul
 from interp.codegen.kernels.rows import row_lanes
-from interp.codegen.launch import Launch
-from interp.codegen.lowering.contraction import POINT, Images, Part, least_rows, part_launches
+from interp.codegen.launch import POINT, Launch
+from interp.codegen.lowering.contraction import Images, Part, least_rows, part_launches
 from interp.codegen.lowering.finish import summing_of
 from interp.codegen.lowering.map import map_launch
 from interp.codegen.lowering.registry import lowers

@@ -9,7 +9,7 @@ import numpy as np
 from interp.codegen.emit.types import NotNative
 from interp.codegen.kernels.pool import Pool
 from interp.codegen.kernels.rows import row_lanes
-from interp.codegen.launch import At, Launch
+from interp.codegen.launch import At, Launch, Sweep
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site
 from interp.ops import pool
@@ -32,4 +32,9 @@ def lower_pool(site: Site, plan: pool.Pool) -> list[Launch]:
     )
     blocks = -(-channels // lanes)
     cycles = y.size / channels * blocks * (10 + cells * max(1.5, lanes / site.target.lanes))
-    return [Launch(kernel, (At(x), source_rows, At(y), rows), images * rows, cycles, blocks)]
+    sweeps = (
+        Sweep.over_rows(y, y.size // images, output_columns * channels, rows, 1),
+        Sweep.over_rows(x, x.size // images, columns * channels, rows, 1, plan.window),
+    )
+    arguments = (At(x), source_rows, At(y), rows)
+    return [Launch(kernel, arguments, images * rows, cycles, blocks, sweeps=sweeps)]
