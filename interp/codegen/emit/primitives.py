@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from interp.codegen.emit import xp
+from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.types import INT8, INT16, INT32, INT64, UINT8
 from interp.codegen.emit.value import Value, concatenate, split, where
+from interp.codegen.target import Target
 from interp.ir import DType
 
 Combine = Callable[[Value, Value], Value]
+
+_ROUND_TOWARDS_ZERO = 0b11 << 13  # in x86's MXCSR register
 
 
 def dot_quads(total: Value, unsigned: Value, signed: Value) -> Value:
@@ -48,15 +53,19 @@ def high_products(x: Value, factors: Value, next_factors: Value) -> Value:
     return even.view(INT32).shuffle(picks, odd.view(INT32))
 
 
-def saturate(parts: Sequence[Value], dtype: DType) -> Value:
-    """Join int32 vectors, and narrow them to an 8-bit type with saturation."""
+def saturate(parts: Sequence[Value], dtype: DType, addend: int = 0) -> Value:
+    """Join int32 vectors, add a value of the 8-bit `dtype`, and narrow to that with saturation."""
     function = parts[0].function
     lanes = function.target.lanes
     if "avx2" not in function.target.features or any(part.lanes != lanes for part in parts):
         limits = np.iinfo(dtype)
-        return xp.clip(concatenate(parts), limits.min, limits.max).astype(dtype)
+        clipped = xp.clip(concatenate(parts), limits.min - addend, limits.max - addend)
+        return (clipped + addend).astype(dtype)
     if len(parts) > 4:
-        return concatenate([saturate(parts[i : i + 4], dtype) for i in range(0, len(parts), 4)])
+        groups = (parts[start : start + 4] for start in range(0, len(parts), 4))
+        return concatenate([saturate(group, dtype, addend) for group in groups])
+    if addend == -128:
+        return (saturate(parts, UINT8) ^ 0x80).view(dtype)
 
     def pack(name: str, a: Value, b: Value, result: DType) -> Value:
         name = f"avx512.{name}.512" if lanes == 16 else f"avx2.{name}"
@@ -64,10 +73,27 @@ def saturate(parts: Sequence[Value], dtype: DType) -> Value:
 
     pairs = [parts[start : start + 2] for start in range(0, len(parts), 2)]
     halves = [pack("packssdw", pair[0], pair[-1], INT16) for pair in pairs]
+    if addend:
+        halves = [half.intrinsic("sadd.sat", half.constant(addend)) for half in halves]
     packed = pack("packsswb" if dtype == INT8 else "packuswb", halves[0], halves[-1], dtype)
     # Packing works within each 16 bytes, which leaves the parts interleaved in fours.
     order = [4 * block + part for part in range(4) for block in range(lanes // 4)]
     return packed.view(INT32).shuffle(order).view(dtype)[: lanes * len(parts)]
+
+
+def can_truncate(target: Target) -> bool:
+    return "fma" in target.features
+
+
+@contextlib.contextmanager
+def truncating_floats(function: Function) -> Iterator[None]:
+    """Within this, float arithmetic rounds towards zero. There is no plain-IR form."""
+    saved, changed = function.slot(INT32), function.slot(INT32)
+    function.call("llvm.x86.sse.stmxcsr", [saved])
+    changed.store(saved.load() | _ROUND_TOWARDS_ZERO)
+    function.call("llvm.x86.sse.ldmxcsr", [changed])
+    yield
+    function.call("llvm.x86.sse.ldmxcsr", [saved])
 
 
 def look_up(table: Pointer, x: Value) -> Value:

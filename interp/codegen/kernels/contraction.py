@@ -142,7 +142,10 @@ class Contraction(Kernel):
         corrections = arguments.pointer(INT32) if self.is_corrected else None
         writer = EpilogueWriter(self.epilogue, arguments)
 
-        with bands(arguments.tasks, rows, self.strip_rows, self.band_strips) as band:
+        with (
+            self.epilogue.finish.float_mode(function),
+            bands(arguments.tasks, rows, self.strip_rows, self.band_strips) as band,
+        ):
             image = source + band.image * source_stride
             top = band.first_row * self.window.stride[0] - self.window.padding[0]
             if self.stager and scratch:

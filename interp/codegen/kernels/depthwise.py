@@ -21,6 +21,7 @@ from interp.codegen.kernels.kernel import Arguments, Kernel
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.staging import fill, in_vectors
 from interp.codegen.kernels.tile import Tile
+from interp.codegen.target import Target
 from interp.ir import DType
 
 Weights = Callable[[int, int], Value]
@@ -97,6 +98,14 @@ class Depthwise(Kernel):
         return self.epilogue.table_length
 
     @property
+    def weight_rows(self) -> int:
+        return 1 + len(self.lines.patterns) * self.window.size[1]
+
+    def holds_weights(self, target: Target) -> bool:
+        """Whether a block's weights fit in registers beside its tile."""
+        return (self.weight_rows + self.tile.pixels) * self.tile.vectors + 3 <= target.registers
+
+    @property
     def staged_columns(self) -> int:
         reach = (self.output_columns - 1) * self.window.stride[1] + self.window.extent[1]
         return max(reach, self.window.padding[1] + self.columns)
@@ -119,7 +128,10 @@ class Depthwise(Kernel):
         if buffer:
             self._pad_lines(buffer, padding)
 
-        with bands(arguments.tasks, rows, self.tile.rows, most=1) as strip:
+        with (
+            self.epilogue.finish.float_mode(function),
+            bands(arguments.tasks, rows, self.tile.rows, most=1) as strip,
+        ):
             top = strip.first_row * self.window.stride[0] - self.window.padding[0]
 
             def source_row(row: int) -> Pointer:
@@ -173,7 +185,6 @@ class _StripWork:
         kernel, function = self.kernel, weights.function
         lanes, tile = function.target.lanes, kernel.tile
         width = min(tile.vectors * lanes, kernel.cell_channels)
-        rows = 1 + len(kernel.lines.patterns) * kernel.window.size[1]
         with function.covering(kernel.cell_channels, width) as channel:
             block: Pointer = weights + channel
 
@@ -181,8 +192,8 @@ class _StripWork:
             def held(row: int, vector: int) -> Value:
                 return (block + row * kernel.weight_stride + vector * lanes).load(lanes)
 
-            if (rows + tile.pixels) * tile.vectors + 3 <= function.target.registers:
-                for row in range(rows):
+            if kernel.holds_weights(function.target):
+                for row in range(kernel.weight_rows):
                     for vector in range(tile.vectors):
                         held(row, vector)
                 self._columns(channel, width, lambda: held)

@@ -7,14 +7,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from cker.fixed_point import Multiplier, narrow, rescale, round_half_away
 from cker.types import Clamp
 from interp.codegen.emit import xp
+from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
-from interp.codegen.emit.primitives import high_products, saturate
+from interp.codegen.emit.primitives import high_products, saturate, truncating_floats
 from interp.codegen.emit.types import FLOAT32, FLOAT64, INT32, INT64
 from interp.codegen.emit.value import Value, concatenate, where
 from interp.ir import DType
@@ -49,6 +51,10 @@ class Finish(ABC):
     @abstractmethod
     def cost(self) -> float:
         """About how many instructions a vector takes."""
+
+    def float_mode(self, function: Function) -> AbstractContextManager[object]:
+        """What the whole kernel runs within."""
+        return nullcontext()
 
     @abstractmethod
     def apply(self, group: Sequence[Sums]) -> Value:
@@ -86,14 +92,44 @@ class Requantized(Finish):
         return 11 if self.has_negatives else 9
 
     def apply(self, group: Sequence[Sums]) -> Value:
-        return xp.clip(saturate([self._scale(sums) for sums in group], self.dtype), *self.clamp)
+        parts = [self._scale(sums) for sums in group]
+        return xp.clip(saturate(parts, self.dtype, self.zero_point), *self.clamp)
 
     def _scale(self, sums: Sums) -> Value:
         scaled = high_products(sums.value << 2, sums.section(0), sums.section(0, skip=1))
         addend = sums.section(2)
         if self.has_negatives:
             addend = where(sums.value < 0, sums.section(3), addend)
-        return ((scaled + addend) >> sums.section(1)) + self.zero_point
+        return (scaled + addend) >> sums.section(1)
+
+
+@dataclass(frozen=True)
+class RequantizedInFloats(Finish):
+    """`rescale` to 8 bits as trunc(x * scale + rounding), with the scale split over two floats.
+
+    While floats round towards zero, the last multiplication cannot cross a whole number.
+    Sections: the scale's high part, its low part, and the rounding term.
+    """
+
+    has_negatives: bool
+    zero_point: int
+
+    sections = (FLOAT32, FLOAT32, FLOAT32)
+    cost = 6
+
+    def float_mode(self, function: Function) -> AbstractContextManager[object]:
+        return truncating_floats(function)
+
+    def apply(self, group: Sequence[Sums]) -> Value:
+        parts = [self._scale(sums) for sums in group]
+        return xp.clip(saturate(parts, self.dtype, self.zero_point), *self.clamp)
+
+    def _scale(self, sums: Sums) -> Value:
+        x, rounding = sums.value.astype(FLOAT32), sums.section(2)
+        if self.has_negatives:
+            rounding = (rounding.view(INT32) | (sums.value & -(1 << 31))).view(FLOAT32)
+        rest = x.intrinsic("fma", sums.section(1), rounding)
+        return x.intrinsic("fma", sums.section(0), rest).astype(INT32)
 
 
 @dataclass(frozen=True)

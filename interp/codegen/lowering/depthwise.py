@@ -33,7 +33,7 @@ from interp.ops.linear import DepthwiseConvolution
 
 # A tile is unrolled over its window, so these bound its code.
 _MOST_TAPS = 1024
-_MOST_PRODUCTS = 240
+_MOST_PRODUCTS = 360
 _MOST_EDGE_TILES = 4
 _MOST_CELL_VECTORS = 5
 
@@ -117,7 +117,7 @@ def _pack(summing: Summing, kernel: Depthwise) -> At:
     product, patterns, stride = kernel.product, kernel.lines.patterns, kernel.weight_stride
     channels = np.arange(stride) % kernel.channels
     taps = summing.weights.reshape(kernel.channels, *kernel.window.size)[channels]
-    pointer, data = blank_constant((1 + len(patterns) * taps.shape[2], stride), product.word)
+    pointer, data = blank_constant((kernel.weight_rows, stride), product.word)
     data[0] = summing.initial[channels]
     words = data[1:].view(product.weight).reshape(len(patterns), -1, stride, product.group)
     for word, pattern in zip(words, patterns):
@@ -134,60 +134,45 @@ def _best_variant(kernel: Depthwise, rows: int, target: Target) -> tuple[Depthwi
 
 
 def _variants(kernel: Depthwise, rows: int, target: Target) -> Iterator[Depthwise]:
-    lanes, window, outputs = target.lanes, kernel.window, kernel.output_columns
-    # Blocks are whole cache lines where the channels allow.
-    cells = [
-        (
-            1,
-            min(
-                max(1, 64 // target.vector_bytes // kernel.product.group),
-                -(-kernel.channels // lanes),
-            ),
-        )
-    ]
-    if kernel.product is not Product.FLOATS and kernel.channels >= 4 * lanes:
-        cells.append((1, 4))
-    pixels = lanes // math.gcd(lanes, kernel.channels)
-    vectors = pixels * kernel.channels // lanes
-    if window.stride[1] == 1 and 1 < pixels <= outputs and vectors <= _MOST_CELL_VECTORS:
-        cells.append((pixels, vectors))
-    for (pixels, vectors), tile_rows in itertools.product(cells, (1, 2, 4)):
+    window, outputs = kernel.window, kernel.output_columns
+    for (pixels, vectors), tile_rows in itertools.product(_cells(kernel, target), (1, 2, 4)):
         products = tile_rows * vectors * math.prod(window.size) // kernel.product.group + 1
         most = min(target.registers // 2 // (tile_rows * vectors), _MOST_PRODUCTS // products)
         if tile_rows > 1 and (tile_rows > rows or not most):
             continue
-        for columns in range(1, min(max(most, 1), outputs // pixels) + 1):
+        most = min(max(most, 1), outputs // pixels)
+        for columns in {tiling.even_share(outputs // pixels, n) for n in range(1, most + 1)}:
             _, edges = split_tiles(window, kernel.columns, outputs, columns)
-            is_staged = (
-                kernel.product is not Product.FLOATS or pixels > 1 or len(edges) > _MOST_EDGE_TILES
-            )
+            reads_source = kernel.product is Product.FLOATS and pixels == 1
+            is_staged = not reads_source or len(edges) > _MOST_EDGE_TILES
             tile = Tile(tile_rows, columns, vectors)
             yield replace(kernel, tile=tile, cell_pixels=pixels, is_staged=is_staged)
+
+
+def _cells(kernel: Depthwise, target: Target) -> Iterator[tuple[int, int]]:
+    """The pixels and the vectors that a cell may have."""
+    yield from ((1, n) for n in (1, 2) if n == 1 or kernel.channels >= n * target.lanes)
+    pixels = target.lanes // math.gcd(target.lanes, kernel.channels)
+    vectors = pixels * kernel.channels // target.lanes
+    is_contiguous = kernel.window.stride[1] == 1 and 1 < pixels <= kernel.output_columns
+    if is_contiguous and vectors <= _MOST_CELL_VECTORS:
+        yield pixels, vectors
 
 
 def _cycles(kernel: Depthwise, rows: int, target: Target) -> float:
     tile, window, lines = kernel.tile, kernel.window, kernel.lines
     totals = tile.pixels * tile.vectors
     products = sum(map(len, lines.uses)) * window.size[1] * tile.columns * tile.vectors
-    weights = (1 + len(lines.patterns) * window.size[1]) * tile.vectors
-    pixels = min(
-        (tile.columns - 1) * kernel.cell_pixels * window.stride[1] + window.extent[1],
-        tile.columns * window.size[1],
-    )
-    loads = len(lines.uses) * pixels * tile.vectors + len(kernel.epilogue.finish.sections) * totals
-    if weights + totals + 3 > target.registers:
-        loads += weights
-    instructions = products + totals * kernel.epilogue.cost
-    per_tile = (
-        2
-        + 0.25 * loads
-        + max(
-            products / tiling.MULTIPLIES_PER_CYCLE,
-            loads / tiling.LOADS_PER_CYCLE,
-            instructions / tiling.INSTRUCTIONS_PER_CYCLE,
-        )
-    )
+    span = (tile.columns - 1) * kernel.cell_pixels * window.stride[1] + window.extent[1]
+    loads = len(lines.uses) * min(span, tile.columns * window.size[1]) * tile.vectors
+    loads += 0 if kernel.holds_weights(target) else kernel.weight_rows * tile.vectors
+    multiplying = products / tiling.MULTIPLIES_PER_CYCLE
+    issuing = (products + totals * kernel.epilogue.cost) / tiling.INSTRUCTIONS_PER_CYCLE
+    # Single vectors cost more: they are stored in parts, and use half of what a cache fetches.
+    per_tile = max(multiplying, issuing) + 0.3 * loads + 0.2 * totals / tile.vectors + 2
     blocks = -(-kernel.cell_channels // (tile.vectors * target.lanes))
     tiles = blocks * -(-kernel.output_columns // (tile.columns * kernel.cell_pixels))
-    staging = 1.5 * len(lines.uses) * kernel.columns * kernel.channels / target.lanes
-    return -(-rows // tile.rows) * (20 + tiles * per_tile + staging * kernel.is_staged)
+    # Each line is fetched afresh for each strip, and perhaps staged.
+    line_vectors = len(lines.uses) * kernel.columns * kernel.channels / target.lanes
+    fetching = line_vectors * (1.5 if kernel.is_staged else target.vector_bytes / 64)
+    return -(-rows // tile.rows) * (20 + tiles * per_tile + fetching)

@@ -10,6 +10,7 @@ from interp.codegen.kernels.epilogue import Epilogue, Extra, Spread
 from interp.codegen.launch import At, Sweep
 from interp.codegen.lowering.chains import is_link, plan_chain
 from interp.codegen.lowering.finish import Summing
+from interp.codegen.lowering.linear_sum import linear_sum
 from interp.codegen.lowering.site import Site, constant, constant_data
 from interp.ir import Array, Shape, Tensor
 from interp.ops.planning import Step
@@ -31,6 +32,10 @@ class Ending:
         self._site = site
         self._samples = samples
         self._chain, (_, *self._extras), self._tables = plan_chain(steps, [site.output])
+        formulas = {link.formula.function for link in self._chain.links if link.formula}
+        if summing.truncating and formulas <= {linear_sum}:
+            finish, sections = summing.truncating
+            self.summing = summing._replace(finish=finish, sections=sections)
 
     @classmethod
     def fusing(cls, site: Site, summing: Summing, samples: Tensor | None) -> Ending:
@@ -63,7 +68,7 @@ class Ending:
 
         arguments = [At(self.output, offset)]
         if epilogue.finish.sections:
-            arguments.append(packed(("sections", channels, epilogue.table_length), sections))
+            arguments.append(packed((epilogue.finish, channels, epilogue.table_length), sections))
         if self._samples:
             arguments.append(At(self._samples))
         for tensor, (_, spread) in zip(self._extras, epilogue.extras):

@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cker.fixed_point import Multiplier, rescale, wide_multiplier
+from cker.fixed_point import wide_multiplier
 from cker.summation import Arithmetic, FloatArithmetic, HybridArithmetic, IntegerArithmetic
+from interp.codegen.emit.primitives import can_truncate
 from interp.codegen.emit.types import FLOAT32, NotNative
 from interp.codegen.kernels import finish as finishes
 from interp.codegen.kernels.finish import Finish
 from interp.codegen.kernels.products import Product
+from interp.codegen.lowering.requantize import Channels, Finishing
 from interp.codegen.lowering.site import Site, constant_data
 from interp.codegen.target import Target
 from interp.ir import Array, DType, Tensor
 
-_FAST_SUM_LIMIT = 1 << 29
 _FEWEST_WEIGHTS_TO_CORRECT = 1024  # with fewer, the extra pass costs more than quads save
 
 
@@ -40,6 +41,8 @@ class Summing(NamedTuple):
     sections: tuple[Array, ...] = ()
     correction: int = 0
     """What was taken off every weight to fit it in a byte. Its products are summed separately."""
+    truncating: Finishing | None = None
+    """A faster finish, for a kernel that has no other float arithmetic."""
 
 
 def bias_of(site: Site, position: int = 2) -> Array | None:
@@ -78,7 +81,7 @@ def plan_summing(
     quads = quads if target.dots_bytes and dtypes[0] != np.int16 else Quads.NEVER
     if isinstance(arithmetic, HybridArithmetic):
         return _hybrid(arithmetic, weights.view(np.int8), bias, quads is not Quads.NEVER)
-    return _integer(arithmetic, weights, bias.astype(np.int64), dtypes, quads)
+    return _integer(arithmetic, weights, bias.astype(np.int64), dtypes, quads, target)
 
 
 def _hybrid(arithmetic: HybridArithmetic, weights: Array, bias: Array, quads: bool) -> Summing:
@@ -94,6 +97,7 @@ def _integer(
     bias: Array,
     dtypes: tuple[DType, DType],
     quads: Quads,
+    target: Target,
 ) -> Summing:
     (source, dtype), stored, correction = dtypes, weights, 0
     if weights.dtype != np.int8 or arithmetic.weight_zero_point:
@@ -122,15 +126,19 @@ def _integer(
     mantissa, exponent = arithmetic.multipliers
 
     if arithmetic.rounding == "double":
-        fast = _requantized(arithmetic, dtype, bias - reach, bias + reach)
-        finish, sections = fast or (finishes.Rescaled(*common), (mantissa, exponent))
-        return Summing(
-            product, weights, (initial + bias).astype(np.int32), finish, sections, correction
-        )
+        finishing = Finishing(finishes.Rescaled(*common), (mantissa, exponent))
+        truncating = None
+        if dtype.itemsize == 1:
+            channels = Channels(arithmetic, bias - reach, bias + reach)
+            finishing = channels.in_one_shift(dtype) or finishing
+            truncating = channels.in_floats(dtype) if can_truncate(target) else None
+        initial = (initial + bias).astype(np.int32)
+        return Summing(product, weights, initial, *finishing, correction, truncating)
     if reach.max() >= 1 << 31 or arithmetic.rounding == "none":
         raise NotNative("sums of more than 32 bits")
     if arithmetic.rounding == "nearest":
-        finish, sections = finishes.Rounded(*common), (arithmetic.scales, bias)
+        finish: Finish = finishes.Rounded(*common)
+        sections: tuple[Array, ...] = (arithmetic.scales, bias)
     else:
         short, bits = wide_multiplier(arithmetic.multipliers)
         finish, sections = (
@@ -138,31 +146,6 @@ def _integer(
             (short, bits, bias * short + (1 << (bits - 1))),
         )
     return Summing(product, weights, initial.astype(np.int32), finish, sections, correction)
-
-
-def _requantized(
-    arithmetic: IntegerArithmetic, dtype: DType, lowest: Array, highest: Array
-) -> tuple[Finish, tuple[Array, ...]] | None:
-    """The one-step form, if the bounds of every channel's sums allow it."""
-    zero_point, clamp = arithmetic.output_zero_point, arithmetic.clamp
-    mantissa, exponent = arithmetic.multipliers
-    magnitude = np.maximum(-lowest, highest)
-    if dtype.itemsize != 1 or exponent.max() > 0 or magnitude.max() >= 1 << 31:
-        return None
-    # Training leaves dead channels with a huge bias and a tiny scale. Their result is constant.
-    least, most = (
-        np.clip(rescale(sums.astype(np.int32), Multiplier(mantissa, exponent)) + zero_point, *clamp)
-        for sums in (lowest, highest)
-    )
-    is_constant = least == most
-    bits = np.where(is_constant, 0, -exponent).astype(np.int64)
-    if (magnitude[~is_constant] >= _FAST_SUM_LIMIT).any() or bits.max() >= 29:
-        return None
-    folded = zero_point if (abs(zero_point) << (bits.max() + 1)) <= _FAST_SUM_LIMIT else 0
-    addend = 1 + np.where(bits, 1 << bits, 0) + (folded << (bits + 1))
-    addend = np.where(is_constant, 2 * (least - zero_point + folded), addend)
-    finish = finishes.Requantized(dtype, clamp, clamp[0] < zero_point, zero_point - folded)
-    return finish, (np.where(is_constant, 0, mantissa), bits + 1, addend, addend - 2 * (bits > 0))
 
 
 def _totals(weights: Array) -> Array:

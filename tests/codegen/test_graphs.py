@@ -1,0 +1,138 @@
+"""Whole graphs: fusion, folded padding, depth-first bands and threads must change no result."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import interp
+from interp.codegen.kernels.slide import Slide
+from interp.codegen.target import choose_target
+from interp.formats import read_model, write_tflite
+from interp.ops.checking import check_module
+from interp.runtime.code import CODE
+from interp.runtime.executor import Engine
+from interp.runtime.native import NativeBackend
+from tests.conformance.harness import (
+    assert_conforms,
+    assert_same,
+    random_array,
+    random_inputs,
+    random_quantization,
+    run_litert,
+)
+from tests.conformance.layers import add_input, add_layer
+from tests.conformance.single import seeded
+
+arithmetics = pytest.mark.parametrize("arithmetic", ["float32", "int8", "uint8"])
+
+
+def random_network(rng, arithmetic, shape, depth):
+    builder = interp.Builder()
+    made = [add_input(builder, rng, shape, arithmetic)]
+
+    def layer(kind, x, weights_shape, **options):
+        return add_layer(builder, rng, kind, x, weights_shape, arithmetic, **options)
+
+    def rescaled(kind, *operands):
+        return builder.op(kind, *operands, quantization=random_quantization(rng, made[0].dtype))
+
+    for choice in rng.integers(0, 8, depth):
+        x, stride = made[-1], int(rng.choice([1, 1, 1, 2]))
+        channels, strides = x.shape[-1], {"stride_h": stride, "stride_w": stride}
+        outputs = int(rng.choice([channels, 8, 24, 64]))
+        if choice == 0:
+            made.append(layer("CONV_2D", x, (outputs, 3, 3, channels), **strides))
+        elif choice == 1:
+            made.append(layer("CONV_2D", x, (outputs, 1, 1, channels), **strides))
+        elif choice == 2:
+            made.append(layer("DEPTHWISE_CONV_2D", x, (1, 3, 3, channels), **strides))
+        elif choice == 3:
+            made.append(builder.op("MAX_POOL_2D", x, filter_height=3, filter_width=2, **strides))
+        elif choice == 4:
+            earlier = next(tensor for tensor in made if tensor.shape == x.shape)
+            made.append(rescaled("ADD", x, earlier))
+        elif choice == 5:
+            gains = random_array(rng, (channels,), x.dtype)
+            scaled = rescaled("MUL", x, builder.constant(gains, random_quantization(rng, x.dtype)))
+            made.append(rescaled("MUL", scaled, rescaled("LEAKY_RELU", scaled)))
+        else:
+            mirrors = choice == 6 and min(x.shape[1:3]) > 2
+            kind, options = ("MIRROR_PAD", {"mode": "REFLECT"}) if mirrors else ("PAD", {})
+            padded = builder.op(kind, x, [[0, 0], [2, 1], [1, 2], [0, 0]], **options)
+            made.append(layer("CONV_2D", padded, (outputs, 3, 3, channels), padding="VALID"))
+    return builder.module(made[-1], made[rng.integers(1, len(made))])
+
+
+def load_with_cache_of(content, cache_bytes, threads):
+    module = read_model(content)
+    check_module(module)
+    backend = NativeBackend(threads, replace(choose_target(), level2_bytes=cache_bytes))
+    return interp.Model(Engine(module, backend))
+
+
+def calls_of(model):
+    graph = model.module.main
+    program = model._engine.planners[graph].program([tensor.shape for tensor in graph.inputs])
+    return [c for stage in program.stages for phase in stage.phases for p in phase for c in p]
+
+
+@arithmetics
+@seeded
+def test_fused_graphs_on_every_target(arithmetic, rng):
+    module = random_network(rng, arithmetic, (2, 9, 7, 8), depth=5)
+    assert_conforms(module, random_inputs(rng, module))
+
+
+@arithmetics
+@seeded
+def test_bands_and_threads_change_no_bit(arithmetic, rng):
+    module = random_network(rng, arithmetic, (int(rng.integers(1, 3)), 75, 40, 16), depth=6)
+    content, feed = write_tflite(module), random_inputs(rng, module)
+    [expected] = run_litert(content, feed)
+    alone = list(load_with_cache_of(content, 1 << 16, threads=1).run(*feed).values())
+    for got, wanted in zip(alone, expected, strict=True):
+        assert_same(got, wanted)
+    for threads in (2, 5):
+        shared = load_with_cache_of(content, 1 << 16, threads).run(*feed).values()
+        for got, wanted in zip(shared, alone, strict=True):
+            np.testing.assert_array_equal(got, wanted)
+
+
+def test_a_wide_inner_tensor_is_never_whole():
+    rng, builder = np.random.default_rng(0), interp.Builder()
+    x = add_input(builder, rng, (1, 128, 128, 8), "float32")
+    wide = add_layer(builder, rng, "CONV_2D", x, (96, 1, 1, 8), "float32")
+    filtered = add_layer(builder, rng, "DEPTHWISE_CONV_2D", wide, (1, 3, 3, 96), "float32")
+    module = builder.module(add_layer(builder, rng, "CONV_2D", filtered, (8, 1, 1, 96), "float32"))
+    assert_conforms(module, random_inputs(rng, module))
+    model = interp.load(module, threads=1)
+    assert model.summary().arena_bytes < wide.nbytes / 4
+    assert any(isinstance(call.launch.kernel, Slide) for call in calls_of(model))
+
+
+def test_padding_and_a_residual_cost_no_launch():
+    rng, builder = np.random.default_rng(0), interp.Builder()
+    x = add_input(builder, rng, (1, 6, 6, 8), "int8")
+    padded = builder.op("PAD", x, [[0, 0], [1, 1], [1, 1], [0, 0]])
+    y = add_layer(builder, rng, "CONV_2D", padded, (8, 3, 3, 8), "int8", padding="VALID")
+    model = interp.load(builder.module(builder.op("RELU", builder.op("ADD", x, y))), threads=1)
+    assert len(calls_of(model)) == 1
+
+
+@pytest.mark.parametrize("arithmetic", ["float32", "int8", "hybrid"])
+def test_another_batch_size_compiles_nothing(arithmetic):
+    rng, builder = np.random.default_rng(0), interp.Builder()
+    x = add_input(builder, rng, (None, 4, 4, 2), arithmetic)
+    y = add_layer(builder, rng, "CONV_2D", x, (3, 3, 3, 2), arithmetic, stride_h=2, stride_w=2)
+    batch = builder.op("STRIDED_SLICE", builder.op("SHAPE", y), [0], [1], [1], shrink_axis_mask=1)
+    rows = builder.op("RESHAPE", y, builder.op("PACK", batch, -1, values_count=2))
+    scores = add_layer(
+        builder, rng, "FULLY_CONNECTED", builder.op("RELU", rows), (5, 12), arithmetic
+    )
+    model = interp.load(builder.module(builder.op("CONCATENATION", scores, scores, axis=1)))
+    model.run(random_array(rng, (1, 4, 4, 2), x.dtype))
+    compiled = CODE.compiled
+    for size in (3, 2, 100, 5000):
+        [got] = model.run(random_array(rng, (size, 4, 4, 2), x.dtype)).values()
+        assert (got.shape, CODE.compiled) == ((size, 10), compiled)
