@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from interp.errors import InputError
 from interp.formats import read_model, write_tflite
 from interp.ir import Array, Module
+from interp.ir.cloning import clone_module
 from interp.ops.checking import check_module
 from interp.ops.registry import is_stateful
 from interp.runtime import snapshot
@@ -24,6 +26,9 @@ from interp.runtime.ports import EntryPoint
 from interp.runtime.session import Session, first_program
 from interp.runtime.state import State
 from interp.runtime.summary import Summary, summarize
+
+if TYPE_CHECKING:
+    from interp.runtime.tracing import Layer, Trace
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Module
 
@@ -55,8 +60,9 @@ def make_engine(module: Module, backend: str, threads: int | None, optimize: boo
     """Check the module, optimise it in place, and pair it with a backend."""
     chosen = _make_backend(backend, threads)
     check_module(module)
+    originals = dict(zip(module.graphs, clone_module(module).graphs)) if optimize else None
     # The optimisation passes run here.
-    return Engine(module, chosen)
+    return Engine(module, chosen, originals)
 
 
 def _make_backend(name: str, threads: int | None) -> Backend:
@@ -93,6 +99,8 @@ class Runner:
         dequantize: bool,
         shared: tuple[State, threading.Lock] | None,
     ) -> None:
+        self.module = engine.module
+        self.graph = entry.graph
         self.inputs = entry.inputs
         self.outputs = entry.outputs
         self._engine = engine
@@ -118,6 +126,28 @@ class Runner:
     def summary(self) -> Summary:
         """The operations after passes, where each runs, and the arena's size."""
         return summarize(self._engine, self._entry.graph)
+
+    def trace(self, /, *inputs: Any, **named: Any) -> Trace:
+        """Every tensor that the file's graph takes or computes, by name, even if `run` fuses it.
+
+        It starts from the present state, and leaves that as it is.
+        """
+        from interp.runtime.tracing import Trace
+
+        runner, layers = self._exposed
+        with self._turn or contextlib.nullcontext():
+            if self._turn:
+                state = snapshot.get_state(Executor(self._engine, self._state))
+                snapshot.set_state(Executor(runner._engine, runner._state), state)
+            return Trace(runner.run(*inputs, **named), layers)
+
+    @functools.cached_property
+    def _exposed(self) -> tuple[Runner, list[Layer]]:
+        from interp.runtime.tracing import expose
+
+        engine, entry, layers = expose(self._engine, self._entry)
+        shared = (State(), threading.Lock()) if self._turn else None
+        return Runner(engine, entry, self._dequantize, shared), layers
 
     def _run(self, inputs: Sequence[Any], named: dict[str, Any]) -> dict[str, Array]:
         try:
@@ -153,7 +183,7 @@ class Model(Runner):
     """A loaded model. As a runner, it stands for its main graph."""
 
     def __init__(self, engine: Engine, dequantize: bool = False) -> None:
-        module = self.module = engine.module
+        module = engine.module
         stateful = any(is_stateful(op) for graph in module.graphs for op in graph.operations)
         shared = (State(), threading.Lock()) if stateful else None
         default = next((s for s in module.signatures if s.graph is module.main), None)

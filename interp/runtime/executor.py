@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -26,8 +26,12 @@ _INSTANCES_KEPT = 4  # for each place in a graph where a program starts; each ho
 class Engine:
     """A checked module on a backend: all that the sessions of a model share."""
 
-    def __init__(self, module: Module, backend: Backend) -> None:
+    def __init__(
+        self, module: Module, backend: Backend, originals: Mapping[Graph, Graph] | None = None
+    ) -> None:
         self.module = module
+        self.originals = originals or {}
+        """A copy of each graph as it was before the passes, if any have run."""
         self.backend = backend
         self.planners = {graph: Planner(graph, backend) for graph in module.graphs}
 
