@@ -1,5 +1,7 @@
 """Each script runs against LiteRT and against us, and must give or raise the same."""
 
+import inspect
+
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as theirs
@@ -263,3 +265,14 @@ def test_the_details_of_real_models(models):
         details = got.get_tensor_details()  # LiteRT's go on with its kernels' scratch tensors
         assert_alike(details, expected.get_tensor_details()[: len(details)], name)
         assert_alike(got.get_signature_list(), expected.get_signature_list(), name)
+
+
+@pytest.mark.parametrize("name", ["Interpreter", "SignatureRunner"])
+def test_every_public_method_has_the_same_parameters(name):
+    def parameters(function):
+        found = inspect.signature(function).parameters.values()
+        return [p.name for p in found if p.kind is not p.KEYWORD_ONLY]
+
+    for method, function in inspect.getmembers(getattr(theirs, name), inspect.isfunction):
+        if method == "__init__" or not method.startswith("_"):
+            assert parameters(getattr(getattr(ours, name), method)) == parameters(function)
