@@ -9,8 +9,6 @@ import threading
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import numpy as np
-
 from interp.errors import InputError
 from interp.formats import read_model, write_tflite
 from interp.ir import Array, Module
@@ -20,10 +18,10 @@ from interp.ops.registry import is_stateful
 from interp.runtime import snapshot
 from interp.runtime.backend import Backend, ReferenceBackend
 from interp.runtime.executor import Engine, Executor
-from interp.runtime.inputs import dequantized, gather_inputs, split_batch
-from interp.runtime.instance import Instance
+from interp.runtime.inputs import dequantized
+from interp.runtime.lane import Lane
 from interp.runtime.ports import EntryPoint
-from interp.runtime.session import Session, first_program
+from interp.runtime.session import Session
 from interp.runtime.state import State
 from interp.runtime.summary import Summary, summarize
 
@@ -81,14 +79,6 @@ def _usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class _Lane:
-    """An executor with the instance that it used last, which the next call most likely fits."""
-
-    def __init__(self, executor: Executor) -> None:
-        self.executor = executor
-        self.instance: Instance | None = None
-
-
 class Runner:
     """One entry point of a model. `run` is safe from any thread."""
 
@@ -106,18 +96,28 @@ class Runner:
         self._engine = engine
         self._entry = entry
         self._dequantize = dequantize
-        self._output_names = [port.name for port in entry.outputs]
-        # Calls on a model with state take turns. Without state, each takes a lane of its own.
+        # Calls on a model with state take turns.
         self._state = shared[0] if shared else State()
         self._turn = shared[1] if shared else None
-        self._idle_lanes: list[_Lane] = []
+        self._idle_lanes: list[Lane] = []
 
     def run(self, /, *inputs: Any, **named: Any) -> dict[str, Array]:
         """Run on inputs given in the graph's order or by name, and return fresh arrays by name."""
-        if self._turn is None:
-            return self._run(inputs, named)
-        with self._turn:
-            return self._run(inputs, named)
+        try:
+            lane = self._idle_lanes.pop()
+        except IndexError:
+            lane = Lane(Executor(self._engine, self._state), self._entry, self._turn is not None)
+        try:
+            if self._turn is None:
+                outputs = lane.run(inputs, named)
+            else:
+                with self._turn:
+                    outputs = lane.run(inputs, named)
+        finally:
+            self._idle_lanes.append(lane)
+        if self._dequantize:
+            return dict(zip(outputs, map(dequantized, outputs.values(), self.outputs)))
+        return outputs
 
     def session(self, arena: Any = None) -> Session:
         """A session with fresh state, which uses the writable buffer `arena` if it is given."""
@@ -224,10 +224,3 @@ class Model(Runner):
         backend = self._engine.backend
         content = write_tflite(self.module)
         return load, (content, backend.name, backend.threads, False, self._dequantize)
-
-
-def _joined(parts: Sequence[Array]) -> Array:
-    try:
-        return np.concatenate([np.atleast_1d(part) for part in parts])
-    except ValueError:
-        raise InputError("the samples' outputs differ in shape; run one at a time") from None

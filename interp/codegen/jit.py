@@ -29,7 +29,11 @@ class Code:
 
 
 _library_numbers = itertools.count()
+_compiling = threading.Lock()
 _loading = threading.Lock()
+
+# These take a quarter of the time to compile, and do nothing for loops that are already arranged.
+_SKIPPED_PASSES = ("disable-lsr", "disable-post-ra")
 
 
 def compile_object(definitions: Iterable[Definition], target: Target) -> bytes:
@@ -44,7 +48,18 @@ def compile_object(definitions: Iterable[Definition], target: Target) -> bytes:
     machine = _machine(target.cpu, target.features)
     parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
     parsed.verify()
-    return bytes(machine.emit_object(parsed))
+    with _compiling:
+        _set_flags(_SKIPPED_PASSES, True)
+        try:
+            return bytes(machine.emit_object(parsed))
+        finally:
+            _set_flags(_SKIPPED_PASSES, False)
+
+
+def _set_flags(names: Iterable[str], value: bool) -> None:
+    """LLVM's options belong to the process, which may have other users of it."""
+    for name in names:
+        binding.set_option("interp", f"-{name}={int(value)}")
 
 
 def load_object(content: bytes, count: int) -> list[Code]:

@@ -42,8 +42,8 @@ class Instance:
 
         input_count = len(program.inputs)
         self.buffers = self._regions[FIRST_OWN_REGION:][: input_count + len(program.outputs)]
-        self._inputs, self._outputs = self.buffers[:input_count], self.buffers[input_count:]
-        self._is_small = all(buffer.nbytes < _WORTH_BINDING for buffer in self.buffers)
+        self.inputs, self.outputs = self.buffers[:input_count], self.buffers[input_count:]
+        self.is_small = all(buffer.nbytes < _WORTH_BINDING for buffer in self.buffers)
         self._operands_by_region: dict[int, list[tuple[list[Any], int, Tensor]]] = {}
         calls = [
             self._bind_step(stage)
@@ -62,32 +62,19 @@ class Instance:
             for arrays, position, tensor in self._operands_by_region.get(region, ()):
                 arrays[position] = self._view(tensor)
 
-    def fits(self, inputs: Sequence[Any]) -> bool:
-        """Whether these are arrays of just the types that the program was planned for."""
-        if len(inputs) != len(self._inputs):
-            return False
-        for array, own in zip(inputs, self._inputs):
-            if (
-                type(array) is not np.ndarray
-                or array.dtype != own.dtype
-                or array.shape != own.shape
-            ):
-                return False
-        return True
-
     def compute(self, inputs: Sequence[Array]) -> list[Array]:
         """Run on `inputs` and return fresh arrays. No slot may be rebound."""
-        if not self._is_small:
+        if not self.is_small:
             return self._compute_in_place(inputs)
-        for array, own in zip(inputs, self._inputs):
+        for array, own in zip(inputs, self.inputs):
             own[...] = array
         self.run()
-        return list(map(np.ndarray.copy, self._outputs))
+        return list(map(np.ndarray.copy, self.outputs))
 
     def _compute_in_place(self, inputs: Sequence[Array]) -> list[Array]:
-        outputs = [np.empty_like(own) for own in self._outputs]
+        outputs = [np.empty_like(own) for own in self.outputs]
         try:
-            for slot, (array, own) in enumerate(zip(inputs, self._inputs)):
+            for slot, (array, own) in enumerate(zip(inputs, self.inputs)):
                 if own.nbytes >= _WORTH_BINDING and is_bindable(array):
                     self.bind(slot, array)
                 else:

@@ -159,7 +159,7 @@ class Session:
         self._check_overlaps()
         self._copies_before, self._copies_after = [], []
         if instance.program.deferred is None:
-            own_outputs = instance.buffers[len(self.inputs) :]
+            own_outputs = instance.outputs
             self._check_output_shapes(own_outputs)
             for slot, array in enumerate(self._given_inputs + self._given_outputs):
                 own = instance.buffers[slot]

@@ -17,10 +17,11 @@ from interp.codegen.kernels.folds import Statistics
 from interp.codegen.kernels.rows import row_lanes
 from interp.codegen.launch import At, Launch
 from interp.codegen.lowering.chains import is_link, plan_chain
-from interp.codegen.lowering.map import Strided, map_launch
+from interp.codegen.lowering.map import map_launch
 from interp.codegen.lowering.reduce import fold_launches
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant, temporary
+from interp.codegen.lowering.strided import Strided
 from interp.ir import Operation, Shape, Tensor
 from interp.ops.normalization import Normalize, Parameter
 from interp.ops.plan import Elementwise, Formula

@@ -17,6 +17,7 @@ _LEVEL2_BYTES_PER_CYCLE = 24
 _LEVEL3_BYTES_PER_CYCLE = 32  # of which part hides behind the multiplications
 _CYCLES_PER_TILE = 8
 _MOST_VECTORS = 8
+_RELUCTANCE = 0.002  # what each accumulator must gain, to be worth the time to compile it
 
 
 class Workload(NamedTuple):
@@ -91,4 +92,5 @@ def _panel_cycles(work: Workload, tile: Tile, target: Target) -> float:
         runs, length = tile.rows, tile.columns * tile.vectors
     unfolding = sum(-(-length // (2 << level)) for level in range(tile.fold.bit_length() - 1))
     instructions = totals + runs * (4 * unfolding + -(-length // tile.fold) * work.finish_cost)
-    return steps * step + instructions / INSTRUCTIONS_PER_CYCLE + _CYCLES_PER_TILE
+    cycles = steps * step + instructions / INSTRUCTIONS_PER_CYCLE + _CYCLES_PER_TILE
+    return cycles * (1 + _RELUCTANCE * totals)
