@@ -66,7 +66,8 @@ def transposed_convolution(node: Node) -> TransposedConvolution:
     node.expect_shape(weights, (*weights.shape[:3], x.shape[3]))
     check_bias(node, weights.shape[0])
     shape = requested_shape(node, x, weights.shape[0])
-    window, _ = read_window(node, shape[1:3], weights.shape[1:3])
+    window, positions = read_window(node, shape[1:3], weights.shape[1:3])
+    node.expect_shape(x, (x.shape[0], *positions, x.shape[3]))
     return TransposedConvolution(
         (TensorType(shape, x.dtype),),
         window,

@@ -60,7 +60,7 @@ def check_bias(node: Node, channels: int) -> Tensor | None:
 def convolution_rounding(node: Node) -> Rounding:
     """int16 convolutions sum in 64 bits, unless their bias says that 32 are enough."""
     bias = node.optional("bias")
-    narrow = bias.dtype == np.int32 if bias else node.options.get("quantized_bias_type") == "INT32"
+    narrow = (bias.dtype if bias else node.options.get("quantized_bias_type")) == np.int32
     return "wide" if node.input("input").dtype == np.int16 and not narrow else "double"
 
 

@@ -11,7 +11,7 @@ from tests.conformance.layers import (
     image_size,
     window_options,
 )
-from tests.conformance.single import EDGE_SIZES, refused, seeded, zeros
+from tests.conformance.single import EDGE_SIZES, conforms, random_operand, refused, seeded, zeros
 
 arithmetics = pytest.mark.parametrize("arithmetic", [*ARITHMETICS, "int16"])
 CHANNELS = [*EDGE_SIZES, 4, 12, 24, 40, 48, 80]
@@ -119,3 +119,22 @@ def test_malformed_operands_are_refused():
     refused("a multiple of the weights' 4 channels", "CONV_2D", x, weights[..., :4], bias)
     refused("expected rank 4", "DEPTHWISE_CONV_2D", zeros(4, 6), weights, bias)
     refused("rows of 5 elements", "FULLY_CONNECTED", x, np.zeros((2, 5), np.float32), bias)
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+@seeded
+def test_transposed_convolution_into_any_size_that_fits(padding, rng):
+    size, taps, stride = rng.integers(1, 5, (3, 2))
+    grown = (size - 1) * stride + (taps if padding == "VALID" else 1) + rng.integers(stride)
+    x, weights = (
+        random_operand(rng, (2, *size, 5), "float32"),
+        random_array(rng, (3, *taps, 5), "f4"),
+    )
+    options = dict(zip(("stride_h", "stride_w"), stride.tolist()), padding=padding)
+    conforms("TRANSPOSE_CONV", [2, *grown.tolist(), 3], weights, x, **options)
+
+
+def test_a_transposed_convolution_refuses_an_output_that_does_not_fit():
+    x, weights = zeros(1, 2, 2, 1), np.zeros((3, 1, 1, 1), np.float32)
+    refused(r"expected shape \(1, 5, 2, 1\)", "TRANSPOSE_CONV", [1, 5, 2, 3], weights, x)
+    refused("an image with 3 channels", "TRANSPOSE_CONV", [1, 2, 2, 4], weights, x)
