@@ -6,7 +6,7 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from interp.errors import InputError
@@ -148,35 +148,6 @@ class Runner:
         engine, entry, layers = expose(self._engine, self._entry)
         shared = (State(), threading.Lock()) if self._turn else None
         return Runner(engine, entry, self._dequantize, shared), layers
-
-    def _run(self, inputs: Sequence[Any], named: dict[str, Any]) -> dict[str, Array]:
-        try:
-            lane = self._idle_lanes.pop()
-        except IndexError:
-            lane = _Lane(Executor(self._engine, self._state))
-        try:
-            instance = lane.instance
-            if instance and not named and instance.fits(inputs):
-                outputs = instance.compute(inputs)
-            else:
-                outputs = self._convert_and_run(lane, gather_inputs(self.inputs, inputs, named))
-        finally:
-            self._idle_lanes.append(lane)
-        if self._dequantize:
-            outputs = list(map(dequantized, outputs, self.outputs))
-        return dict(zip(self._output_names, outputs))
-
-    def _convert_and_run(self, lane: _Lane, arrays: list[Array]) -> list[Array]:
-        samples = split_batch(self.inputs, arrays, stateful=self._turn is not None)
-        shapes = [array.shape for array in (samples[0] if samples else arrays)]
-        program = first_program(self._engine, self._entry, shapes)
-        graph, executor = self._entry.graph, lane.executor
-        if program.deferred is None and not any(port.dtype.hasobject for port in self.inputs):
-            lane.instance = executor.instance(graph, program)
-        if samples is None:
-            return executor.call(graph, arrays)
-        results = [executor.call(graph, sample) for sample in samples]
-        return [_joined(parts) for parts in zip(*results)]
 
 
 class Model(Runner):

@@ -30,8 +30,7 @@ MAILBOX_WORDS = 16  # two cache lines, which some CPUs fetch as a pair
 _STATE, _REGIONS, _PART, _STATUS = range(4)
 _IDLE, _POSTED, _TAKEN = range(3)
 
-# The words of the one argument of `Run`.
-FRAME_REGIONS, FRAME_JOB, FRAME_MAILBOXES, FRAME_WORDS = range(4)
+FRAME = ("regions", "job", "mailboxes")  # the pointers that the one argument of `Run` holds
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,8 @@ class Run:
     def define(self, module: Any, name: str, target: Target) -> None:
         function = Function(module, name, target, pointers=1, sizes=0)
         frame: Pointer = function.parameters[0]
-        regions, job, mailboxes = ((frame + word).follow(INT64) for word in range(FRAME_WORDS))
-        has_workers = (frame + FRAME_MAILBOXES).load() != 0
+        regions, job, mailboxes = ((frame + word).follow(INT64) for word in range(len(FRAME)))
+        has_workers = (frame + FRAME.index("mailboxes")).load() != 0
         with function.loop(0, job.load(), carried=[job + 1]) as phases:
             [phase] = phases.carried
             parts = phase.load()

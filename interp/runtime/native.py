@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import functools
 import itertools
 from collections.abc import Collection, Sequence
 
@@ -64,10 +63,17 @@ class ProgramCode:
         kernels = (kernel for launch in launches for kernel in (launch.kernel, *launch.spares))
         self._definitions: list[Definition] = [driver.Run(), driver.Serve(), Slide(), *kernels]
         self._target = target
+        self._functions: dict[Definition, Code] = {}
 
-    @functools.cached_property
     def functions(self) -> dict[Definition, Code]:
-        return CODE.get(self._definitions, self._target)
+        self._functions = self._functions or CODE.get(self._definitions, self._target)
+        return self._functions
+
+
+class _Frame(ctypes.Structure):
+    """The argument of the driver's `Run`."""
+
+    _fields_ = tuple((name, ctypes.c_void_p) for name in driver.FRAME)
 
 
 class NativeStretch:
@@ -91,16 +97,13 @@ class NativeStretch:
         ]
 
     def bind(self, placement: Placement, addresses: Array) -> backend.Call:
-        if self._job is None:
-            self._job = self._assemble(placement)
-        frame = (ctypes.c_uint64 * driver.FRAME_WORDS)()
-        frame[driver.FRAME_REGIONS] = addresses.ctypes.data
-        frame[driver.FRAME_JOB] = self._job.ctypes.data
-        run, argument = _RUN(self._code.functions[driver.Run()].address), ctypes.byref(frame)
-        helpers, serve = (
-            max(map(len, self.phases), default=1) - 1,
-            self._code.functions[driver.Serve()],
-        )
+        functions = self._code.functions()
+        # Threads may race here. Each call keeps alive the table that it got, and any will do.
+        job = self._job = self._assemble(placement, functions) if self._job is None else self._job
+        frame = _Frame(addresses.ctypes.data, job.ctypes.data)
+        frame.referents = (addresses, job, functions)
+        run, argument = _RUN(functions[driver.Run()].address), ctypes.byref(frame)
+        helpers, serve = max(map(len, self.phases), default=1) - 1, functions[driver.Serve()]
 
         def run_alone() -> None:
             if status := run(argument):
@@ -111,15 +114,15 @@ class NativeStretch:
                 return run_alone()
             try:
                 WORKERS.wake(helpers, serve)
-                frame[driver.FRAME_MAILBOXES] = WORKERS.address
+                frame.mailboxes = WORKERS.address
                 run_alone()
             finally:
-                frame[driver.FRAME_MAILBOXES] = 0
+                frame.mailboxes = None
                 WORKERS.in_use.release()
 
         return run_with_workers if helpers else run_alone
 
-    def _assemble(self, placement: Placement) -> Array:
+    def _assemble(self, placement: Placement, functions: dict[Definition, Code]) -> Array:
         """The job's table, as `driver` describes it."""
         header_size = 1 + sum(1 + len(phase) for phase in self.phases)
         header = [len(self.phases)]
@@ -132,7 +135,7 @@ class NativeStretch:
                 parts.append(len(part))
                 for call in part:
                     words = _argument_words(call, placement)
-                    kernel = self._code.functions[call.launch.kernel]
+                    kernel = functions[call.launch.kernel]
                     parts += [3 + len(words), kernel.address, tags.get(call.launch, 0), *words]
         return np.array(header + parts, np.int64)
 
