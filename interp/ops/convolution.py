@@ -2,6 +2,7 @@
 
 import math
 
+from cker.window import Window
 from interp.ir import Shape, Tensor, TensorType
 from interp.ops.activation import FUSED_ACTIVATION
 from interp.ops.linear import Convolution, DepthwiseConvolution, TransposedConvolution
@@ -12,6 +13,7 @@ from interp.ops.windows import DILATION_OPTIONS, WINDOW_OPTIONS, read_window
 
 _OPERANDS = ("input", "weights", "bias?")
 _OPTIONS = {**WINDOW_OPTIONS, **DILATION_OPTIONS, **FUSED_ACTIVATION}
+_MOST_PADDING = 2**28  # elements around one image
 
 
 @operator("CONV_2D", inputs=_OPERANDS, options=_OPTIONS, types=LINEAR_TYPES)
@@ -24,7 +26,7 @@ def convolution(node: Node) -> Convolution:
     if channels % groups:
         raise node.mismatch(weights, f"as many filters for each of {groups} groups", channels)
     check_bias(node, channels)
-    window, size = read_window(node, x.shape[1:3], weights.shape[1:3])
+    window, size = filter_window(node, x, weights.shape[1:3])
     per_channel = groups > 1 or _scales_differ(weights)
     return Convolution(
         (TensorType((x.shape[0], *size, channels), x.dtype),),
@@ -44,7 +46,7 @@ def depthwise_convolution(node: Node) -> DepthwiseConvolution:
         expected = f"shape (1, height, width, a multiple of {x.shape[3]})"
         raise node.mismatch(weights, expected, weights.shape)
     check_bias(node, channels)
-    window, size = read_window(node, x.shape[1:3], weights.shape[1:3])
+    window, size = filter_window(node, x, weights.shape[1:3])
     return DepthwiseConvolution(
         (TensorType((x.shape[0], *size, channels), x.dtype),),
         window,
@@ -87,6 +89,16 @@ def image_and_filter(node: Node, rank: int = 4) -> tuple[Tensor, Tensor]:
     if not weights.size:
         raise node.mismatch(weights, "at least one element", f"shape {weights.shape}")
     return x, weights
+
+
+def filter_window(node: Node, x: Tensor, taps: Shape) -> tuple[Window, Shape]:
+    """As `read_window`, for kernels that keep the padding in memory."""
+    cells = x.shape[1:-1]
+    window, size = read_window(node, cells, taps)
+    padded = math.prod(n + 2 * lead for n, lead in zip(cells, window.padding))
+    if (padded - math.prod(cells)) * x.shape[-1] > _MOST_PADDING:
+        raise node.unsupported(f"a window that spans {window.extent} needs too much padding")
+    return window, size
 
 
 def requested_shape(node: Node, x: Tensor, channels: int) -> Shape:

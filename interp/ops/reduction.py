@@ -53,11 +53,13 @@ class FindExtreme(Plan):
         outputs[0][...] = reduction.position_of_extreme(inputs[0], self.axis, self.largest)
 
 
-@operator("SUM", inputs=_OPERANDS, options=_OPTIONS, types=_NUMBERS)
+@operator("SUM", inputs=_OPERANDS, options=_OPTIONS, types=(*_NUMBERS, np.bool_))
 def total(node: Node) -> Reduce:
     x = node.input("input")
     if x.dtype in QUANTIZED:
         return _quantized_sum(node, averages=False)
+    if x.dtype == np.bool_:
+        return Reduce(*_reduction(node), "maximum", x.dtype)
     return Reduce(*_reduction(node), "add", _FLOAT64 if x.dtype == np.float32 else x.dtype)
 
 

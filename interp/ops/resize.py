@@ -9,7 +9,7 @@ from cker import resize
 from cker.resize import Neighbours, Sampling
 from cker.types import Operand
 from interp.ir import Array, TensorType
-from interp.ops.elementwise import QUANTIZED
+from interp.ops.elementwise import FLOATS, INTEGERS, QUANTIZED
 from interp.ops.node import Node
 from interp.ops.plan import Arrays, Plan
 from interp.ops.registry import operator
@@ -17,7 +17,6 @@ from interp.ops.windows import expect_positive
 
 _OPERANDS = ("input", "size")
 _OPTIONS = {"align_corners": False, "half_pixel_centers": False}
-_TYPES = (np.float32, *QUANTIZED)
 # A table has an entry for each row or column, and float32 counts no further than this.
 _LONGEST_SIDE = 1 << 24
 
@@ -43,14 +42,19 @@ class ResizeBilinear(Plan):
         outputs[0][...] = resize.bilinear(inputs[0], self.rows, self.columns, self.blend)
 
 
-@operator("RESIZE_NEAREST_NEIGHBOR", inputs=_OPERANDS, options=_OPTIONS, types=_TYPES)
+@operator(
+    "RESIZE_NEAREST_NEIGHBOR",
+    inputs=_OPERANDS,
+    options=_OPTIONS,
+    types=(*FLOATS, *INTEGERS, np.bool_),
+)
 def resize_nearest(node: Node) -> ResizeNearest:
     output, samplings = _read_sizes(node)
     rows, columns = map(resize.nearest_indices, samplings)
     return ResizeNearest((output,), rows, columns)
 
 
-@operator("RESIZE_BILINEAR", inputs=_OPERANDS, options=_OPTIONS, types=_TYPES)
+@operator("RESIZE_BILINEAR", inputs=_OPERANDS, options=_OPTIONS, types=(np.float32, *QUANTIZED))
 def resize_bilinear(node: Node) -> ResizeBilinear:
     if node.options["align_corners"] and node.options["half_pixel_centers"]:
         raise node.error("align_corners and half_pixel_centers exclude each other")

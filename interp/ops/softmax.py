@@ -39,7 +39,7 @@ class ByteSoftmax(Plan):
     "SOFTMAX",
     inputs=("input",),
     options={"beta": 1.0},
-    types=(np.float32, np.int8, np.uint8, np.int16),
+    types=(np.float32, np.float16, np.int8, np.uint8, np.int16),
 )
 def prepare_softmax(node: Node) -> Plan:
     x, y, beta = input_rows(node), node.output, node.options["beta"]
@@ -49,6 +49,8 @@ def prepare_softmax(node: Node) -> Plan:
         return Computed(outputs, np.copy)
     if x.dtype == np.float32:
         return Softmax(outputs, beta)
+    if x.dtype == np.float16:
+        return Computed(outputs, lambda logits: softmax.softmax(logits.astype(np.float32), beta))
     if not 0 < beta < math.inf:
         raise node.error(f"beta must be positive, found {beta}")
     step = beta * node.quantization(x).scale

@@ -10,7 +10,7 @@ from cker.summation import FloatArithmetic
 from cker.window import Window
 from interp.ir import Array, Shape, Tensor, TensorType
 from interp.ops.activation import FUSED_ACTIVATION, activation_range
-from interp.ops.convolution import image_and_filter, requested_shape
+from interp.ops.convolution import filter_window, image_and_filter, requested_shape
 from interp.ops.linear import Contraction
 from interp.ops.node import Node
 from interp.ops.plan import Arrays
@@ -59,7 +59,7 @@ class VolumeConvolution(Contraction):
 def convolution(node: Node) -> VolumeConvolution:
     x, weights = image_and_filter(node, rank=5)
     node.expect_shape(weights, (*weights.shape[:3], x.shape[4], weights.shape[4]))
-    window, size = read_window(node, x.shape[1:4], weights.shape[:3])
+    window, size = filter_window(node, x, weights.shape[:3])
     return _plan(node, weights, (x.shape[0], *size, weights.shape[4]), window, size)
 
 

@@ -115,6 +115,7 @@ def test_malformed_operands_are_refused():
         np.zeros(2, np.float32),
     )
     refused("strides must be positive", "CONV_2D", x, weights, bias, stride_w=0)
+    refused("too much padding", "CONV_2D", x, weights, bias, dilation_h_factor=2**31 - 1)
     refused("expected 2 elements", "CONV_2D", x, weights, np.zeros(3, np.float32))
     refused("a multiple of the weights' 4 channels", "CONV_2D", x, weights[..., :4], bias)
     refused("expected rank 4", "DEPTHWISE_CONV_2D", zeros(4, 6), weights, bias)

@@ -24,11 +24,11 @@ BATCHES = [
 ]
 
 
-def matrix_shapes(rng):
+def matrix_shapes(rng, batches=BATCHES):
     """Two shapes that multiply, and the options that say which of them are transposed."""
     rows, depth, columns = rng.choice([1, 2, 5, 16, 17], 3).tolist()
     adj_x, adj_y = map(bool, rng.integers(2, size=2))
-    left, right = BATCHES[rng.integers(len(BATCHES))]
+    left, right = batches[rng.integers(len(batches))]
     left += (depth, rows) if adj_x else (rows, depth)
     right += (columns, depth) if adj_y else (depth, columns)
     return left, right, {"adj_x": adj_x, "adj_y": adj_y}
@@ -56,12 +56,22 @@ def test_batch_matmul_into_int32_takes_the_stored_values(rng):
 @pytest.mark.parametrize("per_channel", [False, True])
 @seeded
 def test_hybrid_batch_matmul(asymmetric, per_channel, rng):
-    left, right, options = matrix_shapes(rng)
+    # LiteRT mixes up the rows' scales when x has more than one batch axis.
+    left, right, options = matrix_shapes(rng, BATCHES[:4])
     axis = len(right) - (2 if options["adj_y"] else 1)
     scales = Quantization.of(rng.uniform(0.01, 0.02, right[axis] if per_channel else 1), 0, axis)
     x, weights = random_operand(rng, left, "float32"), random_array(rng, right, np.int8)
     options["asymmetric_quantize_inputs"] = asymmetric
     conforms("BATCH_MATMUL", x, fed(weights, quantization=scales), **options)
+
+
+def test_each_row_of_a_hybrid_product_has_its_own_scale():
+    rng = np.random.default_rng(0)
+    steps, weights = rng.integers(-127, 128, (2, 2, 3, 4, 4))
+    steps[..., 0] = 127
+    x = steps * 2.0 ** rng.integers(-4, 4, (2, 3, 4, 1))
+    operands = fed(x, np.float32), fed(weights, np.int8, Quantization.of(1))
+    gives((x @ weights).astype(np.float32), "BATCH_MATMUL", *operands)
 
 
 @dtypes("float32 int8 uint8")

@@ -149,3 +149,7 @@ def test_cumulative_sum(dtype, exclusive, reverse, rng):
 
 def test_cumulative_sum_of_nothing():
     gives(np.zeros((2, 0), np.float32), "CUMSUM", zeros(2, 0), 1, exclusive=True)
+
+
+def test_a_sum_of_booleans_is_whether_any_holds():
+    conforms("SUM", fed([[True, True], [False, False], [False, True]]), [1])

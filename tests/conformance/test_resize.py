@@ -19,7 +19,7 @@ from tests.conformance.single import (
 KINDS = ["RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"]
 
 
-@cases({" ".join(KINDS): "float32 int8 uint8 int16"})
+@cases({" ".join(KINDS): "float32 int8 uint8 int16", KINDS[1]: "float16 int32"})
 @pytest.mark.parametrize("mode", [{}, {"align_corners": True}, {"half_pixel_centers": True}])
 @seeded
 def test_resizes(kind, dtype, mode, rng):

@@ -60,3 +60,8 @@ def test_log_softmax(dtype, scale, rng):
 def test_log_softmax_refuses_another_output_scale():
     x = fed([1, 2], np.int8, Quantization.of(0.1))
     refused("expected scale 0.0625 and zero point 127", "LOG_SOFTMAX", x)
+
+
+def test_float16_is_summed_in_float32():
+    x = fed(np.zeros(4096), np.float16)
+    gives(np.full(4096, 2**-12, np.float16), "SOFTMAX", x)
