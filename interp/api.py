@@ -9,6 +9,7 @@ import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from interp import passes
 from interp.errors import InputError
 from interp.formats import read_model, write_tflite
 from interp.ir import Array, Module
@@ -59,7 +60,8 @@ def make_engine(module: Module, backend: str, threads: int | None, optimize: boo
     chosen = _make_backend(backend, threads)
     check_module(module)
     originals = dict(zip(module.graphs, clone_module(module).graphs)) if optimize else None
-    # The optimisation passes run here.
+    if optimize:
+        passes.optimize(module)
     return Engine(module, chosen, originals)
 
 

@@ -1,0 +1,1 @@
+"""The built-in rules, one file for each subject. `pipeline.py` puts them in order."""

@@ -1,0 +1,79 @@
+"""Operations that leave every element where it is."""
+
+from __future__ import annotations
+
+from interp.ir import Tensor
+from interp.passes.editor import same_storage
+from interp.passes.matching import Match, rule
+from interp.passes.rules.common import (
+    RESHAPES,
+    UNARY,
+    is_expressible,
+    reshape,
+    values,
+    varies_only_along,
+)
+
+
+def _as_reshape(m: Match) -> Tensor | None:
+    signature = m.y.shape_signature
+    return (
+        reshape(m, m.x, signature) if same_storage(m.x, m.y) and is_expressible(signature) else None
+    )
+
+
+@rule(f"y = {RESHAPES}(x, ...)", priority=0)
+def drop_idle_reshape(m: Match) -> Tensor | None:
+    return _as_reshape(m) if m.x.shape_signature == m.y.shape_signature else None
+
+
+@rule(f"y = {RESHAPES}({RESHAPES}(x, ...), ...)", shared=True)
+def merge_reshapes(m: Match) -> Tensor | None:
+    return _as_reshape(m)
+
+
+@rule("y = RESHAPE(x, shape, ...)")
+def fix_reshape_target(m: Match) -> Tensor | None:
+    """A shape that is computed only to carry one dynamic size is a constant with a -1."""
+    return None if m.shape.is_constant else _as_reshape(m)
+
+
+@rule("""
+    y = SLICE|PAD|PADV2|MIRROR_PAD|TILE|BROADCAST_TO|UNPACK(x, ...) | CONCATENATION|PACK(x, axis=*)
+      | STRIDED_SLICE(x, *, *, strides: const, ...)
+""")
+def drop_idle_copy(m: Match) -> Tensor | None:
+    """A slice of everything, a pad of nothing, a join of one."""
+    if m.x.dynamic_axes or m.y.dynamic_axes or m.x.size != m.y.size:
+        return None
+    return None if m.strides and (values(m.strides) < 0).any() else _as_reshape(m)
+
+
+@rule(f"""
+    flat = {RESHAPES}(x, ...)
+    y = FULLY_CONNECTED(flat, weights, bias?, keep_num_dims=False, ...)
+""")
+def drop_flatten(m: Match) -> Tensor | None:
+    """FULLY_CONNECTED cuts its input into the same rows whatever its shape."""
+    keeps_rows = same_storage(m.x, m.flat) and m.x.rank > 0 and m.x.size > 0
+    return m.rebuild(m.y, m.x, m.weights, m.bias) if keeps_rows else None
+
+
+@rule(
+    f"""
+    reshaped = {RESHAPES}(x, ...)
+    y = {UNARY}(reshaped, ...) | ADD|SUB|MUL|DIV(reshaped, k: const, ...)
+    """,
+    dtype="float32",
+    priority=20,
+)
+def sink_reshape(m: Match) -> Tensor | None:
+    """Bring a bias, a scale or an activation next to the layer that can absorb it."""
+    if m.x not in m.editor.producers or not is_expressible(m.y.shape_signature):
+        return None
+    if m.x.shape_signature[-1:] != m.reshaped.shape_signature[-1:]:
+        return None
+    if m.k and not varies_only_along(-1, m.k, m.reshaped):
+        return None
+    others = [values(m.k).reshape(-1)] if m.k else []
+    return reshape(m, m.rebuild(m.y, m.x, *others), m.y.shape_signature)

@@ -1,0 +1,1 @@
+"""What users do around a run."""
