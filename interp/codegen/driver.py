@@ -29,6 +29,7 @@ from interp.codegen.target import Target
 MAILBOX_WORDS = 16  # two cache lines, which some CPUs fetch as a pair
 _STATE, _REGIONS, _PART, _STATUS = range(4)
 _IDLE, _POSTED, _TAKEN = range(3)
+_YIELD = 1  # among AArch64's hints
 
 FRAME = ("regions", "job", "mailboxes")  # the pointers that the one argument of `Run` holds
 
@@ -150,3 +151,5 @@ def _state_of(mailbox: Pointer) -> Any:
 def _relax(function: Function) -> None:
     if "avx2" in function.target.features:
         function.call("llvm.x86.sse2.pause", [])
+    elif "neon" in function.target.features:
+        function.call("llvm.aarch64.hint", [function.constant(_YIELD, INT32)])

@@ -34,6 +34,7 @@ class Function:
     def __init__(self, module: Any, name: str, target: Target, pointers: int, sizes: int) -> None:
         """The parameters are that many pointers to int64, and then that many int64 values."""
         self.target = target
+        self.index_dtype = np.dtype(f"i{target.pointer_bytes}")
         self._module = module
         function = ir.Function(module, signature(pointers, sizes), name)
         function.attributes.add("nounwind")
@@ -54,7 +55,7 @@ class Function:
         return Value(self, llvm_vector(tuple(integers), dtype), dtype, len(integers))
 
     def index(self, index: Index) -> Value:
-        return index if isinstance(index, Value) else self.constant(index, INT64)
+        return index if isinstance(index, Value) else self.constant(index, self.index_dtype)
 
     def slot(self, dtype: DType) -> Pointer:
         """A scalar on the stack, for a value that branches assign."""

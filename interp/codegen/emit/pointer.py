@@ -38,7 +38,7 @@ class Pointer:
 
     def __add__(self, elements: Index) -> Pointer:
         if isinstance(elements, Value):
-            base = self._step(elements.astype(INT64).llvm, self._stored_dtype)
+            base = self._step(elements.astype(self.function.index_dtype).llvm, self._stored_dtype)
             return Pointer(self.function, base, self.dtype, self._offset)
         offset = self._offset + int(elements) * self.dtype.itemsize
         return Pointer(self.function, self._base, self.dtype, offset)

@@ -22,25 +22,6 @@ Combine = Callable[[Value, Value], Value]
 _ROUND_TOWARDS_ZERO = 0b11 << 13  # in x86's MXCSR register
 
 
-def dot_quads(total: Value, unsigned: Value, signed: Value) -> Value:
-    """Add to each int32 lane the products of the four bytes in that lane of each operand."""
-    if total.function.target.features & {"avx512vnni", "avxvnni"}:
-        return _vnni("vpdpbusd", total, unsigned, signed)
-    return total + _summed_products(unsigned.view(UINT8), signed.view(INT8), 4)
-
-
-def dot_pairs(total: Value, a: Value, b: Value) -> Value:
-    """Add to each int32 lane the products of the two int16 values in that lane of each operand."""
-    features = total.function.target.features
-    if features & {"avx512vnni", "avxvnni"}:
-        return _vnni("vpdpwssd", total, a, b)
-    a, b = a.view(INT16), b.view(INT16)
-    if "avx2" in features:
-        name = "avx512.pmaddw.d.512" if total.lanes == 16 else "avx2.pmadd.wd"
-        return total + total.function.call(f"llvm.x86.{name}", [a, b], INT32, total.lanes)
-    return total + _summed_products(a, b, 2)
-
-
 def high_products(x: Value, factors: Value, next_factors: Value) -> Value:
     """The top 32 bits of each int32 product. `next_factors` is `factors` moved down one lane."""
     if "avx2" not in x.function.target.features:
@@ -100,11 +81,19 @@ def look_up(table: Pointer, x: Value) -> Value:
     """The entries of a table of 256 bytes, indexed by the bytes of `x`."""
     function, x = x.function, x.view(UINT8)
     features, width = function.target.features, function.target.vector_bytes
-    if "avx2" not in features or x.lanes < 4:
+    if not features & {"avx2", "neon"} or x.lanes < 4:
         return table.gather([x[lane : lane + 1] for lane in range(x.lanes)])
     if x.lanes != width:
         parts = [look_up(table, part.splat(width))[: part.lanes] for part in split(x, width)]
         return concatenate(parts)
+    if "neon" in features:
+        result = x.view(table.dtype)
+        # Each instruction reads four registers, and skips the lanes whose index lies beyond them.
+        for start in range(0, 256, 64):
+            rows = [(table + start + offset).load(16) for offset in range(0, 64, 16)]
+            operands = [result, *rows, x ^ start]
+            result = function.call("llvm.aarch64.neon.tbx4.v16i8", operands, table.dtype, width)
+        return result
     if "avx512vbmi" in features:
         quarters = [(table + start).load(64) for start in range(0, 256, 64)]
         name = "llvm.x86.avx512.vpermi2var.qi.512"
@@ -147,16 +136,6 @@ def combine_lanes(x: Value, combine: Combine = operator.add) -> Value:
     while x.lanes > 1:
         x = combine(*split(x, x.lanes // 2))
     return x
-
-
-def _vnni(instruction: str, total: Value, a: Value, b: Value) -> Value:
-    name = f"llvm.x86.avx512.{instruction}.{32 * total.lanes}"
-    return total.function.call(name, [total, a, b], INT32, total.lanes)
-
-
-def _summed_products(a: Value, b: Value, group: int) -> Value:
-    products = a.astype(INT32) * b.astype(INT32)
-    return functools.reduce(operator.add, (products[first::group] for first in range(group)))
 
 
 def _even_lanes(x: Value) -> Value:

@@ -127,7 +127,7 @@ class Value:
         if FLOAT16 in (old, new) and not (
             {old.itemsize, new.itemsize} == {2, 4}
             and old.kind == new.kind
-            and "f16c" in self.function.target.features
+            and self.function.target.features & {"f16c", "neon"}
         ):
             raise NotNative(old, new)
         grows = old == BOOL or new.itemsize > old.itemsize

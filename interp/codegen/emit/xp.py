@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from interp.codegen.emit.rounding import whole
 from interp.codegen.emit.transcendental import exp, expm1, log, tanh
 from interp.codegen.emit.types import BOOL, NotNative
 from interp.codegen.emit.value import Number, Value, promote, where
@@ -42,38 +43,38 @@ def abs(x: Value) -> Value:
 
 
 def sqrt(x: Value) -> Value:
-    return _of_floats(x, "sqrt")
+    return _expect_floats(x).intrinsic("sqrt")
 
 
 def floor(x: Value) -> Value:
-    return _of_floats(x, "floor")
+    return whole(_expect_floats(x), "floor")
 
 
 def ceil(x: Value) -> Value:
-    return _of_floats(x, "ceil")
+    return whole(_expect_floats(x), "ceil")
 
 
 def trunc(x: Value) -> Value:
-    return _of_floats(x, "trunc")
+    return whole(_expect_floats(x), "trunc")
 
 
 def rint(x: Value) -> Value:
-    return _of_floats(x, "rint")
+    return whole(_expect_floats(x), "rint")
 
 
 def copysign(magnitude: Number, sign: Number) -> Value:
     first, second = promote(magnitude, sign)
-    return _of_floats(first, "copysign", second)
+    return _expect_floats(first).intrinsic("copysign", second)
 
 
 def isnan(x: Value) -> Value:
     return x != x
 
 
-def _of_floats(x: Value, name: str, *others: Value) -> Value:
+def _expect_floats(x: Value) -> Value:
     if not x.is_float or x.dtype.itemsize < 4:
-        raise NotNative(name, x.dtype)
-    return x.intrinsic(name, *others)
+        raise NotNative(x.dtype)
+    return x
 
 
 def _extreme(left: Number, right: Number, which: str) -> Value:

@@ -19,7 +19,8 @@ from interp.codegen.kernels.finish import SAMPLE_WORDS, SAMPLE_ZERO
 from interp.codegen.kernels.kernel import Arguments, Kernel
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.staging import Pixels, Stager
-from interp.codegen.kernels.tile import Depth, Tile, TileProduct, unfolded_runs
+from interp.codegen.kernels.tile import Depth, Tile, unfolded_runs
+from interp.codegen.kernels.wide_tiles import tile_product
 
 # A staged run is read in whole vectors of words, which may reach this far past the last row.
 _STAGING_SLACK = 64
@@ -175,7 +176,7 @@ class Contraction(Kernel):
         def panel(number: Index, channels: int) -> None:
             weights, channel = panels + number * self.panel_words, number * self.panel_channels
             vectors = -(-channels * tile.fold // self.lanes)
-            product = TileProduct(self.product, self.depth, vectors, tile.fold)
+            product = tile_product(self.product, self.depth, vectors, tile.fold, function.target)
             may_join = channels == output.channels and not self.sample_rows
             with (
                 function.covering(band.end_row - band.first_row, tile.rows) as band_row,

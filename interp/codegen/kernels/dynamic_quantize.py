@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from cker.hybrid import asymmetric_grid, quantize_to_grid, symmetric_grid
 from interp.codegen.emit import xp
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.primitives import combine_lanes, saturate
-from interp.codegen.emit.types import FLOAT32, INT32, UINT8
+from interp.codegen.emit.types import FLOAT32, INT32
 from interp.codegen.emit.value import Value, split
 from interp.codegen.kernels.finish import SAMPLE_SCALE, SAMPLE_WORDS, SAMPLE_ZERO
 from interp.codegen.kernels.kernel import Arguments, Kernel
@@ -20,7 +22,7 @@ from interp.ir import DType
 class DynamicQuantize(Kernel):
     """A task is a sample, of at least `lanes` elements.
 
-    uint8 steps count from the lowest, and int16 steps from zero.
+    The lowest step is a byte's lowest value, while int16 steps count from zero.
     Arguments: the floats, a sample's length, the steps, and the samples' scales and zeros.
     """
 
@@ -36,16 +38,16 @@ class DynamicQuantize(Kernel):
             find_grid = asymmetric_grid if self.asymmetric else symmetric_grid
             grid = find_grid(*self._range(source, length), xp)
             zero = function.constant(0, INT32)
-            if self.dtype == UINT8:
-                zero -= grid.lowest.astype(INT32)
+            if self.dtype.itemsize == 1:
+                zero += np.iinfo(self.dtype).min - grid.lowest.astype(INT32)
             sample = samples + loop.index * SAMPLE_WORDS
             (sample + SAMPLE_SCALE).store(grid.scale)
             (sample + SAMPLE_ZERO).view(INT32).store(zero)
             with function.covering(length, self.lanes) as start:
                 x = (source + start).load(self.lanes)
                 counted = quantize_to_grid(x, grid, xp).astype(INT32) + zero
-                if self.dtype == UINT8:
-                    counted = saturate(split(counted, function.target.lanes), UINT8)
+                if self.dtype.itemsize == 1:
+                    counted = saturate(split(counted, function.target.lanes), self.dtype)
                 (destination + start).store(counted.astype(self.dtype))
 
     def _range(self, source: Pointer, length: Value) -> tuple[Value, Value]:

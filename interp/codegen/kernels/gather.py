@@ -38,7 +38,7 @@ class GatherSlices(Kernel):
                 for axis, extent in enumerate(extents):
                     index = (coordinates + axis).load().astype(INT64)
                     # Read as unsigned, a negative index is too large.
-                    function.fail_if(index.view(np.uint64) >= extent.view(np.uint64))
+                    function.fail_if(index.view(np.uint64) >= extent.astype(np.uint64))
                     position = position * extent + index
                 source = data + position * size
                 destination = output + (task.index * count + block.index) * size

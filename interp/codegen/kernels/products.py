@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import enum
 
-from interp.codegen.emit.primitives import dot_pairs, dot_quads
+from interp.codegen.emit.dots import dot_pairs, dot_quads, dot_signed_quads
 from interp.codegen.emit.types import FLOAT32, INT8, INT16, INT32, UINT8
 from interp.codegen.emit.value import Value, multiply_add
+from interp.codegen.target import Target
 from interp.ir import DType
 
 
@@ -14,6 +15,7 @@ class Product(enum.Enum):
     FLOATS = (FLOAT32, FLOAT32, FLOAT32)
     PAIRS = (INT16, INT16, INT32)
     QUADS = (UINT8, INT8, INT32)
+    SIGNED_QUADS = (INT8, INT8, INT32)
 
     def __init__(self, operand: DType, weight: DType, word: DType) -> None:
         self.operand = operand
@@ -21,14 +23,22 @@ class Product(enum.Enum):
         self.word = word
         self.group: int = word.itemsize // operand.itemsize
 
+    @classmethod
+    def of_bytes(cls, target: Target) -> Product:
+        return cls.SIGNED_QUADS if target.signs_bytes else cls.QUADS
+
     def accumulate(self, total: Value, x: Value, weights: Value) -> Value:
         if self is Product.FLOATS:
             return multiply_add(x, weights, total)
-        return (dot_pairs if self is Product.PAIRS else dot_quads)(total, x, weights)
+        if self is Product.PAIRS:
+            return dot_pairs(total, x, weights)
+        return (dot_quads if self is Product.QUADS else dot_signed_quads)(total, x, weights)
 
     def offset(self, stored: DType) -> int:
         """What `to_operand` adds to a value of this type."""
-        return 128 if self is Product.QUADS and stored == INT8 else 0
+        if {stored, self.operand} != {INT8, UINT8}:
+            return 0
+        return 128 if stored == INT8 else -128
 
     def to_operand(self, x: Value) -> Value:
-        return x.astype(self.operand) ^ 0x80 if self.offset(x.dtype) else x.astype(self.operand)
+        return (x ^ x.constant(0x80) if self.offset(x.dtype) else x).astype(self.operand)

@@ -58,7 +58,8 @@ class ByteSoftmax(Kernel):
         length, exponentials, lanes = arguments.size(), arguments.pointer(INT32), self.lanes
         with function.loop(*arguments.tasks) as row:
             x, y = inputs + row.index * length, outputs + row.index * length
-            highest = _row_maximum(x, length, lanes, np.iinfo(self.input).min).astype(INT64)
+            highest = _row_maximum(x, length, lanes, np.iinfo(self.input).min)
+            highest = highest.astype(function.index_dtype)
 
             def numerators(start: Value) -> Value:
                 logits = [(x + start + lane).load() for lane in range(lanes)]

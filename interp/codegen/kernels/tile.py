@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.primitives import combine_neighbours
 from interp.codegen.emit.types import INT64
-from interp.codegen.emit.value import Value
+from interp.codegen.emit.value import Value, concatenate
 from interp.codegen.kernels.epilogue import Piece
 from interp.codegen.kernels.products import Product
 
@@ -62,7 +62,7 @@ class TileProduct:
 
     def emit(self, x: Pointer, pixels: Sequence[int], panel: Pointer) -> list[list[Value]]:
         """The accumulators of each pixel, which starts at that offset from `x`."""
-        initial = self._weights(panel)
+        initial = self._initial(panel)
         weights = panel + self.vectors * x.function.target.lanes
         _, *totals = self._nest(self.depth.loops, x, pixels, [weights, *initial * len(pixels)])
         return [
@@ -113,17 +113,20 @@ class TileProduct:
             if vector not in weights:
                 weights[vector] = (panel + vector * lanes).load(lanes)
             if pixel not in operands:
-                operands[pixel] = self._broadcast(x + pixels[pixel], words)
+                operands[pixel] = self._operand(x, pixels[pixel], words)
             at = pixel * self.vectors + vector
-            totals[at] = self.product.accumulate(totals[at], operands[pixel], weights[vector])
+            totals[at] = self._accumulate(totals[at], operands[pixel], weights[vector])
         return [panel + self.vectors * lanes, *totals]
 
-    def _weights(self, panel: Pointer) -> list[Value]:
+    def _initial(self, panel: Pointer) -> list[Value]:
         lanes = panel.function.target.lanes
         return [(panel + vector * lanes).load(lanes) for vector in range(self.vectors)]
 
-    def _broadcast(self, x: Pointer, words: int) -> Value:
-        lanes, word = x.function.target.lanes, self.product.word
+    def _accumulate(self, total: Value, x: Value, weights: Value) -> Value:
+        return self.product.accumulate(total, x, weights)
+
+    def _operand(self, x: Pointer, pixel: int, words: int) -> Value:
+        x, lanes, word = x + pixel, x.function.target.lanes, self.product.word
         if words == self.fold == 2:
             return x.view(INT64).load().splat(lanes // 2).view(word)
         return x.view(word).load(words, self.fold).splat(lanes)
@@ -137,7 +140,7 @@ def unfolded_runs(
     may_join: bool,
 ) -> Iterator[Piece]:
     """Each pixel's sums, which belong at its offset. Neighbours are joined to fill vectors."""
-    lanes, first = totals[0][0].lanes, 0
+    lanes, first = totals[0][0].function.target.lanes, 0
     may_join = may_join and channels * fold % lanes == 0
     for end in range(1, len(totals) + 1):
         if may_join and end < len(totals) and offsets[end] == offsets[end - 1] + channels:
@@ -151,7 +154,10 @@ def unfolded_runs(
 
 def _unfold(totals: Sequence[Value], fold: int) -> list[Value]:
     """Add up the lanes that share a channel. Each `fold` accumulators make one vector."""
-    vectors = list(totals)
+    vectors, lanes = list(totals), totals[0].function.target.lanes
+    if totals[0].lanes < lanes:  # the multiplication has added them up
+        groups = (vectors[start : start + fold] for start in range(0, len(vectors), fold))
+        return [concatenate(group).splat(lanes) for group in groups]
     for _ in range(fold.bit_length() - 1):
         pairs = (vectors[start : start + 2] for start in range(0, len(vectors), 2))
         vectors = [combine_neighbours(pair[0], pair[-1]) for pair in pairs]

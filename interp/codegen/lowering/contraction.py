@@ -236,6 +236,8 @@ def _stager(part: Part, dtype: DType, product: Product) -> Stager | None:
 
 def _band_strips(kernel: Contraction, target: Target) -> int:
     """A band stays in the first cache if the weights can too. If not, it spreads their cost."""
+    if target.is_microcontroller:
+        return 1
     fits = kernel.panels * kernel.panel_words * 4 <= target.level1_bytes
     budget = target.level1_bytes // 2 if fits else target.level2_bytes // 4
     row_bytes = kernel.operands.row_stride * kernel.product.operand.itemsize

@@ -135,7 +135,9 @@ def _best_variant(kernel: Depthwise, rows: int, target: Target) -> tuple[Depthwi
 
 def _variants(kernel: Depthwise, rows: int, target: Target) -> Iterator[Depthwise]:
     window, outputs = kernel.window, kernel.output_columns
-    for (pixels, vectors), tile_rows in itertools.product(_cells(kernel, target), (1, 2, 4)):
+    # Taller tiles take more lines, and more patterns of weights.
+    heights = (1,) if target.is_microcontroller else (1, 2, 4)
+    for (pixels, vectors), tile_rows in itertools.product(_cells(kernel, target), heights):
         products = tile_rows * vectors * math.prod(window.size) // kernel.product.group + 1
         most = min(target.registers // 2 // (tile_rows * vectors), _MOST_PRODUCTS // products)
         if tile_rows > 1 and (tile_rows > rows or not most):

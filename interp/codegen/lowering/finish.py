@@ -80,14 +80,18 @@ def plan_summing(
         return Summing(Product.FLOATS, weights, bias.astype(np.float32), finish)
     quads = quads if target.dots_bytes and dtypes[0] != np.int16 else Quads.NEVER
     if isinstance(arithmetic, HybridArithmetic):
-        return _hybrid(arithmetic, weights.view(np.int8), bias, quads is not Quads.NEVER)
+        return _hybrid(arithmetic, weights.view(np.int8), bias, _product(quads, target))
     return _integer(arithmetic, weights, bias.astype(np.int64), dtypes, quads, target)
 
 
-def _hybrid(arithmetic: HybridArithmetic, weights: Array, bias: Array, quads: bool) -> Summing:
+def _product(quads: Quads, target: Target) -> Product:
+    return Product.PAIRS if quads is Quads.NEVER else Product.of_bytes(target)
+
+
+def _hybrid(arithmetic: HybridArithmetic, weights: Array, bias: Array, product: Product) -> Summing:
+    quads = product is not Product.PAIRS
     finish = finishes.Dequantized(FLOAT32, arithmetic.clamp, arithmetic.weight_scale_first, quads)
     sections = (arithmetic.weight_scales, bias, _totals(weights))
-    product = Product.QUADS if quads else Product.PAIRS
     return Summing(product, weights, np.zeros(len(weights), np.int32), finish, sections)
 
 
@@ -102,9 +106,9 @@ def _integer(
     (source, dtype), stored, correction = dtypes, weights, 0
     if weights.dtype != np.int8 or arithmetic.weight_zero_point:
         weights = np.subtract(weights, arithmetic.weight_zero_point, dtype=np.int16)
-    product = Product.PAIRS if quads is Quads.NEVER else Product.QUADS
+    product = _product(quads, target)
     if (
-        product is Product.QUADS
+        product is not Product.PAIRS
         and weights is not stored
         and (weights != weights.astype(np.int8)).any()
     ):

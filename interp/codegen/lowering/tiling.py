@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.tile import Depth, Tile
+from interp.codegen.kernels.wide_tiles import is_wide
 from interp.codegen.target import Target
 
 MULTIPLIES_PER_CYCLE = LOADS_PER_CYCLE = 2
@@ -52,21 +53,32 @@ def even_share(total: int, most: int) -> int:
 def _candidates(work: Workload, target: Target) -> Iterator[Tile]:
     # Without a fused instruction, a product needs a register of its own.
     spare = 1 if work.product is Product.FLOATS or target.dots_bytes else 2
-    for fold in (1 << power for power in range(target.lanes.bit_length() if work.may_fold else 1)):
-        if (
-            fold > 1
-            and work.channels % (2 * target.lanes // fold) == 0
-            and work.rows * work.columns > 8
-        ):
-            return
+    for fold in _folds(work, target):
         for vectors in range(1, min(-(-work.channels * fold // target.lanes), _MOST_VECTORS) + 1):
             room = target.registers - spare
             most = max((room - vectors) // vectors, min(room // (vectors + 1), vectors))
+            most *= _pixels_at_once(work, fold, target)
             sizes = {
                 (even_share(work.rows, rows), even_share(work.columns, most // rows))
                 for rows in range(1, min(most, work.rows) + 1)
             }
             yield from (Tile(rows, columns, vectors, fold) for rows, columns in sorted(sizes))
+
+
+def _folds(work: Workload, target: Target) -> Iterator[int]:
+    pixels = work.rows * work.columns
+    may_be_wide = work.may_fold and is_wide(work.product, target.dot_words, target)
+    if may_be_wide and pixels >= target.dot_pixels:
+        yield target.dot_words
+        return
+    for fold in (1 << power for power in range(target.lanes.bit_length() if work.may_fold else 1)):
+        if fold > 1 and work.channels % (2 * target.lanes // fold) == 0 and pixels > 8:
+            return
+        yield fold
+
+
+def _pixels_at_once(work: Workload, fold: int, target: Target) -> int:
+    return target.dot_pixels if is_wide(work.product, fold, target) else 1
 
 
 def _cycles(work: Workload, tile: Tile, target: Target) -> float:
@@ -81,11 +93,15 @@ def _cycles(work: Workload, tile: Tile, target: Target) -> float:
 
 def _panel_cycles(work: Workload, tile: Tile, target: Target) -> float:
     steps, totals = work.depth.steps(work.product, tile.fold), tile.pixels * tile.vectors
+    products = -(-tile.pixels // _pixels_at_once(work, tile.fold, target)) * tile.vectors
+    multiplying = products / MULTIPLIES_PER_CYCLE
     loads = (tile.pixels + tile.vectors) / LOADS_PER_CYCLE
     step_bytes = tile.vectors * target.vector_bytes
     streaming = step_bytes / _LEVEL2_BYTES_PER_CYCLE * (steps * step_bytes > target.level1_bytes)
     # Loads never hide completely behind multiplications.
-    step = max(totals / MULTIPLIES_PER_CYCLE, loads, streaming, _MULTIPLY_LATENCY) + 0.1 * loads
+    step = max(multiplying, loads, streaming, _MULTIPLY_LATENCY) + 0.1 * loads
+    if target.is_microcontroller:
+        step = (multiplying + loads) * MULTIPLIES_PER_CYCLE / INSTRUCTIONS_PER_CYCLE
     joins = work.joins_pixels and tile.vectors * target.lanes == work.channels * tile.fold
     runs, length = (1, totals) if joins else (tile.pixels, tile.vectors)
     if joins and work.columns != tile.columns:

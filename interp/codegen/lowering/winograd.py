@@ -27,7 +27,7 @@ def winograd_options(
     """Kernels that can stand in for `direct`, each with the cycles that one of its strips takes."""
     window, channels = direct.window, direct.source.channels
     has_bytes = direct.stager is not None and direct.stager.dtype.itemsize == 1
-    if window.stride != (1, 1) or window.dilation != (1, 1):
+    if window.stride != (1, 1) or window.dilation != (1, 1) or target.is_microcontroller:
         return
     if direct.product is Product.FLOATS:
         candidates = [schemes.SMALL, schemes.LARGE, schemes.WIDE]
