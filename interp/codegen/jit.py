@@ -81,10 +81,12 @@ def load_object(content: bytes, count: int) -> list[Code]:
 def _machine(cpu: str, features: frozenset[str]) -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
-    if cpu:
-        enabled = ",".join(f"+{feature}" for feature in sorted(features))
-    else:
-        cpu, enabled = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    # On AArch64, LLVM does not find all the extensions that the target has.
+    flags = [f"+{feature}" for feature in sorted(features)]
+    if not cpu:
+        cpu = binding.get_host_cpu_name()
+        flags.insert(0, binding.get_host_cpu_features().flatten())
+    enabled = ",".join(filter(None, flags))
     llvm_target = binding.Target.from_triple(binding.get_process_triple())
     return llvm_target.create_target_machine(cpu, enabled, opt=2, reloc="pic", codemodel="small")
 
