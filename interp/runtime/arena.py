@@ -6,7 +6,7 @@ the lowest gap that its already placed contemporaries leave.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,23 +24,50 @@ class Lifetime(NamedTuple):
     last: int
 
 
-def aligned(size: int) -> int:
-    return -(-size // ALIGNMENT) * ALIGNMENT
+def aligned(size: int, alignment: int = ALIGNMENT) -> int:
+    return -(-size // alignment) * alignment
 
 
-def plan_arena(buffers: Sequence[Lifetime]) -> tuple[list[int], int]:
-    """Each buffer's offset, and the arena's size."""
-    contemporaries = _contemporaries(buffers)
-    extents: dict[int, tuple[int, int]] = {}
-    for index in sorted(range(len(buffers)), key=lambda index: -buffers[index].size):
-        offset, size = 0, aligned(buffers[index].size)
-        for start, end in sorted(extents[i] for i in contemporaries[index] if i in extents):
-            if offset + size <= start:
+def plan_arena(
+    buffers: Sequence[Lifetime],
+    alignment: int = ALIGNMENT,
+    leads: Mapping[tuple[int, int], int] | None = None,
+) -> tuple[list[int], int]:
+    """Each buffer's offset, and the arena's size.
+
+    Two buffers with an entry in `leads` may overlap, if the first starts that much earlier.
+    """
+    contemporaries, leads = _contemporaries(buffers), leads or {}
+    sizes = [aligned(buffer.size, alignment) for buffer in buffers]
+    gaps = {pair: aligned(lead, alignment) for pair, lead in leads.items()}
+    offsets: dict[int, int] = {}
+    for index in _placing_order(buffers, leads):
+        # Open intervals of the offsets that each contemporary rules out.
+        taken = [
+            (
+                offsets[other] - gaps.get((index, other), sizes[index]),
+                offsets[other] + gaps.get((other, index), sizes[other]),
+            )
+            for other in contemporaries[index]
+            if other in offsets
+        ]
+        offset = 0
+        for start, end in sorted(taken):
+            if offset <= start:
                 break
             offset = max(offset, end)
-        extents[index] = (offset, offset + size)
-    offsets = [extents[index][0] for index in range(len(buffers))]
-    return offsets, max((end for _, end in extents.values()), default=0)
+        offsets[index] = offset
+    ordered = [offsets[index] for index in range(len(buffers))]
+    return ordered, max((offset + size for offset, size in zip(ordered, sizes)), default=0)
+
+
+def _placing_order(buffers: Sequence[Lifetime], leads: Mapping[tuple[int, int], int]) -> list[int]:
+    """The largest first, except that a buffer goes just before any that it may lead."""
+    ranks = [(buffer.size, 0) for buffer in buffers]
+    for lower, upper in sorted(leads, key=lambda pair: buffers[pair[0]].first):
+        size, depth = ranks[upper]
+        ranks[lower] = max(ranks[lower], (size, depth + 1))
+    return sorted(range(len(buffers)), key=ranks.__getitem__, reverse=True)
 
 
 def align(memory: Array) -> Array:

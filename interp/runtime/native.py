@@ -134,7 +134,7 @@ class NativeStretch:
                 header.append(header_size + len(parts))
                 parts.append(len(part))
                 for call in part:
-                    words = _argument_words(call, placement)
+                    words = argument_words(call, placement)
                     kernel = functions[call.launch.kernel]
                     parts += [3 + len(words), kernel.address, tags.get(call.launch, 0), *words]
         return np.array(header + parts, np.int64)
@@ -145,7 +145,7 @@ class NativeStretch:
         return ExecutionError(f"{operation.label}: {launch.kernel.faults[fault - 1]}")
 
 
-def _argument_words(call: Call, placement: Placement) -> list[int]:
+def argument_words(call: Call, placement: Placement) -> list[int]:
     words = [call.tasks.start, call.tasks.stop, call.blocks.start, call.blocks.stop]
     for argument in call.arguments:
         if isinstance(argument, At):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from cker.strided import View
 from interp.ir import Operation, Tensor
 from interp.ops.plan import Alias, Copy, Move
 from interp.ops.planning import Step
-from interp.runtime.arena import Lifetime, plan_arena
+from interp.runtime.arena import ALIGNMENT, Lifetime, plan_arena
 
 ARENA = 0
 FIRST_OWN_REGION = 1
@@ -68,9 +68,16 @@ def share_memory(
 
 
 def place_tensors(
-    uses: Iterable[Iterable[Tensor]], bound: Sequence[Tensor], views: dict[Tensor, Tensor]
+    uses: Iterable[Iterable[Tensor]],
+    bound: Sequence[Tensor],
+    views: dict[Tensor, Tensor],
+    alignment: int = ALIGNMENT,
+    leads: Mapping[tuple[Tensor, Tensor], int] | None = None,
 ) -> Placement:
-    """Place what each successive step `uses`. A caller's buffers can stand in for `bound`."""
+    """Place what each successive step `uses`. A caller's buffers can stand in for `bound`.
+
+    `leads` are as `plan_arena` takes them.
+    """
     owners = {views.get(tensor, tensor): tensor for tensor in bound}
     lifetimes: dict[Tensor, Lifetime] = {}
     for time, tensors in enumerate(uses):
@@ -81,7 +88,9 @@ def place_tensors(
             elif root not in owners:
                 first = lifetimes[root].first if root in lifetimes else time
                 lifetimes[root] = Lifetime(root.nbytes, first, time)
-    offsets, arena_size = plan_arena(list(lifetimes.values()))
+    numbers = {tensor: number for number, tensor in enumerate(lifetimes)}
+    numbered = {(numbers[a], numbers[b]): lead for (a, b), lead in (leads or {}).items()}
+    offsets, arena_size = plan_arena(list(lifetimes.values()), alignment, numbered)
     places = {tensor: Place(ARENA, offset) for tensor, offset in zip(lifetimes, offsets)}
     places.update({root: Place(region) for region, root in enumerate(owners, FIRST_OWN_REGION)})
     places.update({view: places[root] for view, root in views.items() if root in places})
