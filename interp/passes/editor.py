@@ -68,10 +68,14 @@ class Editor:
 
     def can_stand_for(self, new: Tensor, old: Tensor) -> bool:
         """A graph's output keeps its identity, so something has to go on writing it."""
-        return old not in self.outputs or (new in self.producers and new not in self.outputs)
+        is_inner = new in self.producers and new not in self.outputs
+        return old not in self.outputs or is_inner or new.is_constant
 
     def substitute(self, new: Tensor, old: Tensor) -> None:
         """Use `new` in place of `old`, whose producer is gone."""
+        if old in self.outputs and new.is_constant:
+            make_constant(old, new)
+            return
         if old in self.outputs:
             producer = self.producers[old] = self.producers.pop(new)
             producer.outputs[producer.outputs.index(new)] = old
@@ -91,6 +95,12 @@ class Editor:
             self._readers[tensor][operation] = None
         for tensor in operation.outputs:
             self.producers[tensor] = operation
+
+
+def make_constant(tensor: Tensor, value: Tensor) -> None:
+    """The tensor keeps its name and its readers."""
+    tensor.shape, tensor.data = value.shape, value.data
+    tensor.dynamic_axes, tensor.shape_is_known = frozenset(), True
 
 
 def origins_of(operations: Iterable[Operation]) -> tuple[Operation, ...]:

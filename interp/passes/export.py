@@ -46,7 +46,7 @@ def writing_passes(circle: bool, composites: bool) -> list[Pass]:
     spell = writing.wrap_normalizations if composites else writing.decompose_normalizations
     return [
         *([Pass("circle", [writing.complete_circle_operands])] if circle else []),
-        Pass("spell_out", [writing.decompose_swish, activations.fuse_activation], sweeps=[spell]),
+        Pass("spell_out", [writing.decompose_swish], sweeps=[spell]),
     ]
 
 

@@ -11,7 +11,7 @@ from interp.ir import Operation, Tensor
 from interp.ir.keys import attribute_key
 from interp.ops.planning import plan_operation
 from interp.passes.draft import Draft
-from interp.passes.editor import Editor, origins_of
+from interp.passes.editor import Editor, make_constant, origins_of
 from interp.passes.rewriter import Rewriter
 from interp.passes.rules.common import values
 
@@ -28,8 +28,7 @@ def fold_constants(rewriter: Rewriter) -> None:
         if results and rewriter.allows("fold_constants", [operation]):
             editor.remove(operation)
             for tensor, result in zip(operation.outputs, results):
-                tensor.shape, tensor.data = result.shape, result.data
-                tensor.dynamic_axes, tensor.shape_is_known = frozenset(), True
+                make_constant(tensor, result)
             editor.prune(operation.operands)
             rewriter.counts["fold_constants"] += 1
 

@@ -27,6 +27,10 @@ def option(operation: Operation, name: str) -> Any:
     return operation.options.get(name, operator_of(operation).defaults[name])
 
 
+def activation_of(operation: Operation) -> str:
+    return str(operation.options.get("fused_activation_function", "NONE"))
+
+
 def values(constant: Tensor) -> Array:
     assert constant.data is not None
     return constant.data

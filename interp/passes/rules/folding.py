@@ -7,7 +7,7 @@ import numpy as np
 from interp.ir import Array, Tensor
 from interp.passes.matching import Match, rule
 from interp.passes.rules.arithmetic import fits_float32, is_safe_shift
-from interp.passes.rules.common import per_channel, values
+from interp.passes.rules.common import activation_of, per_channel, values
 
 _LAYER = """
     layer = CONV_2D|DEPTHWISE_CONV_2D(x, weights, bias?: const, activation=NONE, ...)
@@ -68,6 +68,6 @@ def _scaled(m: Match, scale: Array, bias: Array) -> Tensor | None:
 def _rebuilt(m: Match, weights: Tensor, bias: Array) -> Tensor | None:
     if not fits_float32(bias):
         return None
-    activation = m.root.options.get("fused_activation_function", "NONE")
+    activation = activation_of(m.root)
     inputs = (m.shape, weights, m.x) if m.shape else (m.x, weights)
     return m.rebuild(m.layer, *inputs, bias, activation=activation)

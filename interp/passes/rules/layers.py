@@ -10,7 +10,7 @@ from interp.ir import Tensor
 from interp.ops.registry import operators
 from interp.passes.editor import same_storage
 from interp.passes.matching import Match, rule
-from interp.passes.rules.common import integers, values
+from interp.passes.rules.common import activation_of, integers, values
 
 
 @rule("""
@@ -66,7 +66,7 @@ def matmul_to_fully_connected(m: Match) -> Tensor | None:
         return None
     matrix = values(m.matrix).reshape(shape[-2:])
     weights = matrix if m.transposed else matrix.T
-    activation = m.root.options.get("fused_activation_function", "NONE")
+    activation = activation_of(m.root)
     return m.op("FULLY_CONNECTED", m.x, weights, None, keep_num_dims=True, activation=activation)
 
 

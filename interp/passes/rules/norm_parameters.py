@@ -11,6 +11,7 @@ from interp.passes.matching import Match, rule
 from interp.passes.rules.common import (
     NORMALIZATIONS,
     RESHAPES,
+    activation_of,
     extent,
     is_expressible,
     merged_size,
@@ -33,7 +34,7 @@ from interp.passes.rules.common import (
 )
 def fold_into_normalization(m: Match) -> Tensor | None:
     norm = m.producer(m.norm)
-    if norm.options.get("fused_activation_function", "NONE") != "NONE":
+    if activation_of(norm) != "NONE":
         return None
     start = 3 if norm.kind == "BATCH_NORM" else 1
     *leading, gamma, beta = [*norm.inputs, None, None, None, None][: start + 2]

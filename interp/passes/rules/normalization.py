@@ -13,6 +13,7 @@ from interp.ir import Operation, Shape, Tensor
 from interp.passes.matching import Match, rule
 from interp.passes.rules.common import (
     RESHAPES,
+    activation_of,
     axes_of,
     extent,
     is_expressible,
@@ -171,5 +172,5 @@ def _finished(m: Match, y: Tensor) -> Tensor:
         operand = getattr(m, name, None)
         if operand and not (name == "beta" and operand.is_constant and not operand.data.any()):
             y = m.op(kind, y, operand)
-    activation = m.root.options.get("fused_activation_function", "NONE")
+    activation = activation_of(m.root)
     return y if activation == "NONE" else m.op(activation, y)

@@ -150,7 +150,7 @@ def _reshape(operation: Operation, p: Permutation) -> Permuted | None:
     source, target = operation.operands[0].shape_signature, operation.outputs[0].shape_signature
     stored = [axis for axis in inverse(p) if source[axis] != 1]
     groups = _matching_groups(source, target)
-    if not groups or not is_expressible(target):
+    if not groups or not moves_elements(p, source) or not is_expressible(target):
         return None
     groups.sort(key=lambda group: stored.index(group[0][0]))
     if [axis for joined, _ in groups for axis in joined] != stored:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import partial
 
 from interp.ir import Operation, Tensor
@@ -96,16 +97,22 @@ class _Regions:
         self._costs: dict[tuple[Tensor, Permutation | None], Operation] = {}
 
     def add(self, operation: Operation) -> None:
-        permuted_inputs = [x for x in operation.operands if x in self._permutations]
-        if not (permuted_inputs or operation.kind == "TRANSPOSE"):
+        arriving = [x for x in operation.operands if x in self._permutations]
+        if not (arriving or operation.kind == "TRANSPOSE"):
             return
-        if not self._join(operation, permuted_inputs):
-            for tensor in permuted_inputs:
-                self._costs[tensor, None] = self._editor.producers[tensor]
+        is_free = self._editor.knows_shapes(operation) and self._rewriter.allows(_SINK, [operation])
+        output = self._plan(operation, arriving) if is_free else None
+        if output is None:
+            self._restore(arriving)
+            return
+        self._parents[operation] = operation
+        for tensor in arriving:
+            self._parents[self._region(self._editor.producers[tensor])] = operation
+        if output != tuple(sorted(output)):
+            self._permutations.update(dict.fromkeys(operation.outputs, output))
 
     def profitable_members(self) -> list[tuple[Operation, Permutation, Permuted | None]]:
-        for tensor in self._editor.outputs & self._permutations.keys():
-            self._costs[tensor, None] = self._editor.producers[tensor]
+        self._restore(self._editor.outputs & self._permutations.keys())
         savings: Counter[Operation] = Counter()
         for operation, (permutation, permuted) in self._members.items():
             output = operation.outputs[0]
@@ -116,31 +123,32 @@ class _Regions:
         members = self._members.items()
         return [(member, *how) for member, how in members if savings[self._region(member)] > 0]
 
-    def _join(self, operation: Operation, permuted_inputs: list[Tensor]) -> bool:
-        if not (self._editor.knows_shapes(operation) and self._rewriter.allows(_SINK, [operation])):
-            return False
+    def _plan(self, operation: Operation, arriving: list[Tensor]) -> Permutation | None:
+        """Make it a member if it can be one, and return the permutation of its outputs."""
         if own := _permutation_of(operation):
-            earlier = self._permutations.get(operation.operands[0])
             self._members[operation] = own, None
-            output = arranged(earlier, own) if earlier else own
-        else:
-            data = [x for i in data_positions(operation) if (x := operation.inputs[i])]
-            if not permuted_inputs or not set(permuted_inputs) <= set(data):
-                return False
-            wanted = self._permutations[max(permuted_inputs, key=lambda x: (x.rank, x.size))]
-            permuted = permute(operation, wanted)
-            if permuted is None:
-                return False
-            self._members[operation] = wanted, permuted
-            self._costs.update({(x, wanted): operation for x in data if self._differs(x, wanted)})
-            output = permuted.output
-        self._parents[operation] = operation
-        for tensor in permuted_inputs:
-            self._parents[self._region(self._editor.producers[tensor])] = operation
-        for tensor in operation.outputs:
-            if moves_elements(output, tensor.shape_signature):
-                self._permutations[tensor] = output
-        return True
+            return arranged(self._permutations[arriving[0]], own) if arriving else own
+        data = [x for i in data_positions(operation) if (x := operation.inputs[i])]
+        if not arriving or not set(arriving) <= set(data):
+            return None
+        leader = max(arriving, key=lambda x: (self._is_moved(x), x.rank, x.size))
+        wanted = self._permutations[leader]
+        costs = {(x, wanted): operation for x in data if self._differs(x, wanted)}
+        permuted = permute(operation, wanted)
+        # Where only unit axes have moved, nothing is left to save, so nothing may be spent.
+        if permuted is None or (costs and not self._is_moved(leader)):
+            return None
+        self._members[operation] = wanted, permuted
+        self._costs.update(costs.items())
+        return permuted.output
+
+    def _restore(self, tensors: Iterable[Tensor]) -> None:
+        """Count the cost of giving these to a reader in the order that the model has."""
+        for tensor in filter(self._is_moved, tensors):
+            self._costs[tensor, None] = self._editor.producers[tensor]
+
+    def _is_moved(self, x: Tensor) -> bool:
+        return moves_elements(self._permutations[x], x.shape_signature)
 
     def _differs(self, x: Tensor, wanted: Permutation) -> bool:
         """Whether `x` is not at hand stored as `wanted` says."""

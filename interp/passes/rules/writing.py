@@ -16,6 +16,7 @@ from interp.passes.rewriter import Rewriter
 from interp.passes.rules.arithmetic import is_safe_shift
 from interp.passes.rules.common import (
     NORMALIZATIONS,
+    activation_of,
     is_expressible,
     merged_size,
     option,
@@ -110,8 +111,12 @@ def _decomposed(draft: Draft) -> list[Tensor]:
         y = draft.op("MUL", x, _inverse_deviation(draft, power))
     gamma, beta = (_along(draft, channels, t) if t and t.rank == 1 else t for t in (gamma, beta))
     y = _scaled_and_shifted(draft, y, gamma, beta)
-    activation = norm.options.get("fused_activation_function", "NONE")
-    return [y if activation == "NONE" else draft.op(activation, y)]
+    activation = activation_of(norm)
+    if activation == "TANH":
+        return [draft.op("TANH", y)]
+    if activation != "NONE":  # so this is an INSTANCE_NORM, whose last step is a MUL or an ADD
+        draft.new_operations[-1].options["fused_activation_function"] = activation
+    return [y]
 
 
 def _batch_norm(draft: Draft, norm: Operation) -> list[Tensor]:

@@ -73,3 +73,27 @@ def dense(n, weights, bias):
 )
 def test_fold_scale_into_layer_declines(make):
     assert_declines(folding.fold_scale_into_layer, make)
+
+
+def batch_norm(n, x, mean=0.5, **options):
+    statistics = np.full(3, mean, np.float32), np.float32([0.5, 0.0, 2.0])
+    return n.BATCH_NORM(x, *statistics, n.random(3), n.random(3), epsilon=0.01, **options)
+
+
+@every_layer
+def test_fold_batch_norm_into_layer(make):
+    module = assert_fires(folding.fold_batch_norm_into_layer, lambda n: batch_norm(n, make(n)))
+    assert len(kinds(module)) == 1
+
+
+@cases(
+    large_mean=lambda n: batch_norm(n, n.conv(image(n)), mean=1000),
+    other_axis=lambda n: batch_norm(n, n.conv(image(n)), axis=1),
+    training=lambda n: batch_norm(n, n.conv(image(n)), training=True),
+    batch_statistics=lambda n: n.BATCH_NORM(n.conv(image(n))),
+    writes_state=lambda n: n.BATCH_NORM(
+        n.conv(image(n)), n.random(3), np.ones(3, np.float32), None, None, n.variable((3,))
+    ),
+)
+def test_fold_batch_norm_into_layer_declines(make):
+    assert_declines(folding.fold_batch_norm_into_layer, make)

@@ -131,7 +131,9 @@ def test_sink_transposes_declines(make):
 def random_step(n, rng, pool):
     x = pool[rng.integers(max(len(pool) - 3, 0), len(pool))]
     axis, signature = int(rng.integers(x.rank)), list(x.shape_signature)
-    twins = [other for other in pool if other.shape_signature == x.shape_signature]
+    twins = [
+        other for other in pool if (other.shape, other.dynamic_axes) == (x.shape, x.dynamic_axes)
+    ]
     twin = twins[rng.integers(len(twins))]
     following = signature[axis : axis + 2]
     joined = [*signature[:axis], max(int(np.prod(following)), -1), *signature[axis + 2 :]]
@@ -143,7 +145,7 @@ def random_step(n, rng, pool):
         lambda: n.ADD(x, n.REDUCE_MAX(x, [axis], keep_dims=True)),
         lambda: n.SUM(x, [axis], keep_dims=x.rank == 1),
         lambda: n.CONCATENATION(x, twin, axis=axis),
-        lambda: n.PAD(x, rng.integers(0, 2, (x.rank, 2), np.int32)),
+        lambda: n.PAD(x, [[int(size > 0) * int(rng.integers(2)), 0] for size in signature]),
         lambda: n.EXPAND_DIMS(x, axis) if x.rank < 5 else n.NEG(x),
         lambda: n.RESHAPE(x, joined),
     ]
