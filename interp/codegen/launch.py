@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 from cker.window import Window
@@ -91,6 +91,17 @@ class Launch:
     @property
     def strips(self) -> int:
         return self.blocks if self.sweeps_blocks else self.tasks
+
+    def renamed(self, names: Mapping[Tensor, Tensor]) -> Launch:
+        """With other tensors, of the same size and dtype, in place of some."""
+        if names.keys().isdisjoint(self.tensors):
+            return self
+        arguments = tuple(
+            At(names.get(a.tensor, a.tensor), a.offset) if isinstance(a, At) else a
+            for a in self.arguments
+        )
+        sweeps = tuple(s._replace(tensor=names.get(s.tensor, s.tensor)) for s in self.sweeps)
+        return replace(self, arguments=arguments, sweeps=sweeps)
 
     def call(self, strips: range, arguments: Sequence[Argument]) -> Call:
         if self.sweeps_blocks:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from interp.codegen.emit.types import NotNative
@@ -25,35 +25,36 @@ class Lowered(NamedTuple):
 def lower(
     steps: Sequence[Step],
     outputs: Collection[Tensor],
-    views: Collection[Tensor],
+    views: Mapping[Tensor, Tensor],
     target: Target,
     packings: Packings,
 ) -> list[Step | Lowered]:
     """In running order. A step that has no native form stays as it is; one that is a view goes."""
     flow = Dataflow(steps, outputs)
+    roots = {view: root for view, root in views.items() if view.dtype == root.dtype}
     work: dict[int, Step | Lowered] = {}
     for position, step in enumerate(steps):
         if position in flow.fused or any(tensor in views for tensor in step.operation.outputs):
             continue
         site = Site(flow, position, target, packings)
         try:
-            launches = _lower_site(site)
+            launches = [launch.renamed(roots) for launch in _lower_site(site)]
         except NotNative:
             work[position] = step
         else:
             flow.fused.update(site.positions)
             work[site.positions[-1]] = Lowered([steps[at] for at in site.positions], launches)
-    return _without_bypassed_copies(
-        [work[at] for at in sorted(work)], kept_whole(steps, outputs, views)
-    )
+    ordered = [work[position] for position in sorted(work)]
+    return _without_bypassed_copies(ordered, exposed_tensors(ordered, outputs, views))
 
 
-def kept_whole(
-    steps: Sequence[Step], outputs: Collection[Tensor], views: Collection[Tensor]
+def exposed_tensors(
+    work: Sequence[Step | Lowered], outputs: Collection[Tensor], views: Mapping[Tensor, Tensor]
 ) -> set[Tensor]:
-    """The tensors that are needed although no launch may name them: outputs, and what is viewed."""
-    viewing = (step for step in steps if any(tensor in views for tensor in step.operation.outputs))
-    return {*outputs, *(step.operation.operands[0] for step in viewing)}
+    """Those that are needed by more than the launches that name them."""
+    read = (tensor for item in work if isinstance(item, Step) for tensor in item.operation.operands)
+    retyped = (root for view, root in views.items() if view.dtype != root.dtype)
+    return {views.get(tensor, tensor) for tensor in (*outputs, *read, *retyped)}
 
 
 def _lower_site(site: Site) -> list[Launch]:
@@ -74,8 +75,8 @@ def _without_bypassed_copies(
     """A kernel that does its own padding may leave the copy that pads without a reader."""
     for position, item in reversed(list(enumerate(work))):
         if isinstance(item, Step):
-            needed.update(item.operation.operands)
-        elif any(t in needed or t.is_variable for t in item.steps[-1].operation.outputs):
+            continue
+        if any(t in needed or t.is_variable for t in item.steps[-1].operation.outputs):
             needed.update(tensor for launch in item.launches for tensor in launch.tensors)
         else:
             work[position] = item._replace(launches=[])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Protocol
 
 from interp.ir import Array, Tensor
@@ -27,7 +27,7 @@ class Backend(Protocol):
     threads: int
 
     def lower(
-        self, steps: Sequence[Step], outputs: Collection[Tensor], views: Collection[Tensor]
+        self, steps: Sequence[Step], outputs: Collection[Tensor], views: Mapping[Tensor, Tensor]
     ) -> Sequence[Step | Stretch]:
         """Replace the steps that it knows. The steps that make `views` have nothing to do."""
 
@@ -37,6 +37,6 @@ class ReferenceBackend:
     threads = 1
 
     def lower(
-        self, steps: Sequence[Step], outputs: Collection[Tensor], views: Collection[Tensor]
+        self, steps: Sequence[Step], outputs: Collection[Tensor], views: Mapping[Tensor, Tensor]
     ) -> Sequence[Step | Stretch]:
         return [step for step in steps if not any(t in views for t in step.operation.outputs)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from interp.codegen import driver
 from interp.codegen.jit import Code, Definition
 from interp.codegen.kernels.slide import Slide
 from interp.codegen.launch import At, Call, Launch
-from interp.codegen.lower import Lowered, kept_whole, lower
+from interp.codegen.lower import Lowered, exposed_tensors, lower
 from interp.codegen.lowering.site import Packings
 from interp.codegen.schedule import Scheduler
 from interp.codegen.target import Target, choose_target
@@ -37,13 +37,10 @@ class NativeBackend:
         self._packings: Packings = {}
 
     def lower(
-        self, steps: Sequence[Step], outputs: Collection[Tensor], views: Collection[Tensor]
+        self, steps: Sequence[Step], outputs: Collection[Tensor], views: Mapping[Tensor, Tensor]
     ) -> list[Step | NativeStretch]:
         work = lower(steps, outputs, views, self.target, self._packings)
-        exposed = kept_whole(steps, outputs, views)
-        exposed.update(
-            t for item in work if isinstance(item, Step) for t in item.operation.operands
-        )
+        exposed = exposed_tensors(work, outputs, views)
         launches = [x for item in work if isinstance(item, Lowered) for x in item.launches]
         scheduler = Scheduler(launches, exposed, self.threads, self.target)
         code = ProgramCode(launches, self.target)

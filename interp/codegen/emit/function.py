@@ -52,6 +52,8 @@ class Function:
         return Value(self, llvm_constant(number, dtype, lanes), dtype, lanes)
 
     def vector(self, integers: Sequence[int], dtype: DType) -> Value:
+        if len(integers) == 1:
+            return self.constant(integers[0], dtype)
         return Value(self, llvm_vector(tuple(integers), dtype), dtype, len(integers))
 
     def index(self, index: Index) -> Value:

@@ -125,6 +125,15 @@ def interleave(rows: Sequence[Value]) -> Value:
     return interleave([pair.view(f"u{2 * dtype.itemsize}") for pair in pairs]).view(dtype)
 
 
+def transposed(rows: Sequence[Value]) -> list[Value]:
+    """Interleaving the two halves of 2 ** n rows, n times over, transposes them."""
+    half, lanes = len(rows) // 2, rows[0].lanes
+    for _ in range(half.bit_length()):
+        pairs = zip(rows[:half], rows[half:])
+        rows = [part for pair in pairs for part in split(interleave(pair), lanes)]
+    return [column for row in rows for column in split(row, len(rows))]
+
+
 def combine_neighbours(a: Value, b: Value, combine: Combine = operator.add) -> Value:
     """Combine each even lane with the next, through `a` and then through `b`."""
     even, odd = (a.shuffle(range(first, 2 * a.lanes, 2), b) for first in (0, 1))

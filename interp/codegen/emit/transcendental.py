@@ -28,6 +28,13 @@ def exp(x: Value) -> Value:
     return multiply_add(excess, first, first) * _power_of_two(power - half)
 
 
+def exp_of_nonpositive(x: Value) -> Value:
+    """Cheaper than `exp`, and gives 0 in place of the subnormal numbers that slow a CPU down."""
+    power, excess = _reduced(x)
+    scale = _power_of_two(power)
+    return where(x < -80, 0, multiply_add(excess, scale, scale))
+
+
 def expm1(x: Value) -> Value:
     return where(x > 80, exp(x), _expm1_of_moderate(_bounded(x, -80, 80)))
 

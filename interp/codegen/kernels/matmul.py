@@ -14,9 +14,9 @@ from interp.ir import DType
 
 @dataclass(frozen=True)
 class MatMul(Kernel):
-    """A task is a pair of matrices, whose product is at least a tile. A block is a tile's rows.
+    """A task is a pair of matrices, and a block is a tile's rows.
 
-    The right matrix and the output are dense.
+    The product has at least `rows` rows and `lanes` columns. It and the right matrix are dense.
     Arguments: the rows, the depth and the columns; the left matrix's two strides; the outer loops.
     """
 
@@ -29,23 +29,26 @@ class MatMul(Kernel):
     def emit(self, function: Function, arguments: Arguments) -> None:
         rows, depth, columns, row_stride, step = (arguments.size() for _ in range(5))
         zeros = [function.constant(0, self.dtype, self.lanes)] * (self.rows * self.vectors)
-        starts = range(0, self.vectors * self.lanes, self.lanes)
         with (
             strided_tasks(arguments, [self.dtype] * 3, self.outer_axes) as (left, right, output),
-            function.covering(columns, self.vectors * self.lanes) as column,
+            function.loop(0, columns, self.vectors * self.lanes) as panel,
             function.loop(*arguments.blocks) as block,
         ):
             row = xp.minimum(block.index * self.rows, rows - self.rows)
+            # Each vector steps back on its own, so that a last one that is short wastes little.
+            firsts = (panel.index + vector * self.lanes for vector in range(self.vectors))
+            starts = [xp.minimum(first, columns - self.lanes) for first in firsts]
             lines = [left + (row + r) * row_stride for r in range(self.rows)]
-            with function.loop(0, depth, carried=zeros) as loop:
-                line = right + (loop.index * columns + column)
+            with function.loop(0, depth, carried=[function.index(0), right, *zeros]) as loop:
+                position, line, *totals = loop.carried
                 vectors = [(line + start).load(self.lanes) for start in starts]
-                scalars = ((x + loop.index * step).load().splat(self.lanes) for x in lines)
+                scalars = ((x + position).load().splat(self.lanes) for x in lines)
                 products = ((x, vector) for x in scalars for vector in vectors)
-                loop.carried = [_accumulate(t, *pair) for t, pair in zip(loop.carried, products)]
-            for number, total in enumerate(loop.carried):
+                totals = [_accumulate(total, *pair) for total, pair in zip(totals, products)]
+                loop.carried = [position + step, line + columns, *totals]
+            for number, total in enumerate(loop.carried[2:]):
                 r, vector = divmod(number, self.vectors)
-                (output + ((row + r) * columns + column) + starts[vector]).store(total)
+                (output + (row + r) * columns + starts[vector]).store(total)
 
 
 def _accumulate(total: Value, a: Value, b: Value) -> Value:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from interp.codegen.emit import xp
 from interp.codegen.emit.primitives import Combine, combine_lanes
-from interp.codegen.emit.types import INT32
+from interp.codegen.emit.types import BOOL, INT32
 from interp.codegen.emit.value import Value, where
 
 
@@ -20,11 +19,11 @@ def reduce_row(
 ) -> Value:
     """Combine `term(start)`, a vector like `identity`, over the row, counting each element once."""
     function, lanes = length.function, identity.lanes
-    with function.loop(0, length, lanes, [identity]) as loop:
-        start = xp.minimum(loop.index, length - lanes)
-        terms = term(start)
-        if lanes > 1:
-            repeated = (loop.index - start).astype(INT32)
-            terms = where(function.vector(range(lanes), INT32) < repeated, identity, terms)
-        loop.carried = [combine(loop.carried[0], terms)]
-    return combine_lanes(loop.carried[0], combine)
+    with function.loop(0, length - (lanes - 1), lanes, [identity]) as whole:
+        whole.carried = [combine(whole.carried[0], term(whole.index))]
+    rest = length & (lanes - 1)
+    with function.repeat(whole.carried, enters=rest != 0) as tail:
+        is_new = function.vector(range(lanes, 0, -1), INT32) <= rest.astype(INT32)
+        terms = where(is_new, term(length - lanes), identity)
+        tail.carried, tail.again = [combine(tail.carried[0], terms)], function.constant(0, BOOL)
+    return combine_lanes(tail.carried[0], combine)

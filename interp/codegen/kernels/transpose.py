@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from interp.codegen.emit import xp
 from interp.codegen.emit.function import Function
-from interp.codegen.emit.primitives import interleave
-from interp.codegen.emit.value import Value, concatenate, split
+from interp.codegen.emit.primitives import transposed
+from interp.codegen.emit.value import concatenate
 from interp.codegen.kernels.kernel import Arguments, Kernel
 from interp.codegen.kernels.strided import strided_tasks
 from interp.ir import DType
@@ -45,14 +44,5 @@ class Transpose(Kernel):
                 )
                 corner.store(concatenate(loaded).shuffle(order))
             else:
-                for c, vector in enumerate(_transposed(loaded)):
+                for c, vector in enumerate(transposed(loaded)):
                     (corner + output_stride * c).store(vector)
-
-
-def _transposed(rows: Sequence[Value]) -> list[Value]:
-    """Interleaving the two halves of 2 ** n rows, n times over, transposes them."""
-    half, lanes = len(rows) // 2, rows[0].lanes
-    for _ in range(half.bit_length()):
-        pairs = zip(rows[:half], rows[half:])
-        rows = [part for pair in pairs for part in split(interleave(pair), lanes)]
-    return [column for row in rows for column in split(row, len(rows))]

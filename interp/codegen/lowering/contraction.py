@@ -15,12 +15,13 @@ from interp.codegen.kernels.contraction import Contraction, depth_of
 from interp.codegen.kernels.finish import Clamped
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.staging import Pixels, Stager
-from interp.codegen.launch import Argument, At, Launch, Sweep
+from interp.codegen.launch import POINT, Argument, At, Launch, Sweep
 from interp.codegen.lowering.epilogue import Ending
 from interp.codegen.lowering.finish import Summing
 from interp.codegen.lowering.operands import Source, source_of
 from interp.codegen.lowering.panels import pack
 from interp.codegen.lowering.site import Site, static_size, temporary
+from interp.codegen.lowering.sparse import sparse_launch
 from interp.codegen.lowering.tiling import Workload, choose_tile, streaming_cycles
 from interp.codegen.lowering.winograd import winograd_options
 from interp.codegen.target import Target
@@ -126,6 +127,13 @@ def _launch(
         ((k, cycles * -(-rows // k.strip_rows)) for k, cycles in options if k.strip_rows <= rows),
         key=lambda option: option[1],
     )
+    is_matrix = part.window == POINT and part.source == Images.dense(
+        1, rows, 1, part.weights[0].size
+    )
+    if is_matrix and len(part.channels) == len(summing.weights):
+        least = part.least_rows or rows
+        if sparse := sparse_launch(site, source.tensor, ending, rows, least, cycles / rows):
+            return sparse
     initial = summing.initial[part.channels.start : part.channels.stop]
     layout = (kernel.product, kernel.panel_words, kernel.depth.runs, kernel.tile[2:])
     panels = site.packed(

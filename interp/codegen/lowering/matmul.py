@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from cker import affine
@@ -13,13 +15,14 @@ from interp.codegen.emit.types import INT32, NotNative
 from interp.codegen.kernels.chain import Chain, Link
 from interp.codegen.kernels.matmul import MatMul
 from interp.codegen.kernels.rows import row_lanes
-from interp.codegen.launch import POINT, Launch
+from interp.codegen.launch import POINT, Launch, Sweep
 from interp.codegen.lowering.contraction import Images, Part, least_rows, part_launches
 from interp.codegen.lowering.finish import summing_of
 from interp.codegen.lowering.map import map_launch
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant_data, temporary
 from interp.codegen.lowering.strided import Strided, outer_loops, simplest_axes
+from interp.codegen.lowering.tiling import MULTIPLIES_PER_CYCLE, even_share
 from interp.codegen.target import Target
 from interp.ir import Array, Tensor
 from interp.ops.activation import UNBOUNDED
@@ -107,15 +110,20 @@ def _product(target: Target, left: Strided, right: Strided, output: Tensor) -> L
         for tensor, view in (left, right, _matrices(output, False))
     ]
     outer = outer_loops(operands, simplest_axes(operands))
-    # Tiles come in powers of two, so that a few kernels serve every sequence length.
+    # Tiles come in few sizes, so that a few kernels serve every sequence length.
     lanes = row_lanes(columns, target.lanes)
-    vectors = row_lanes(columns // lanes, target.registers // 8)
-    tile_rows = row_lanes(rows, 8) if rows < 6 or vectors < target.registers // 8 else 6
+    vectors = even_share(-(-columns // lanes), target.registers // 8)
+    most_rows = 8 if 9 * vectors < target.registers else 6
+    tile_rows = most_rows if rows >= most_rows else row_lanes(rows, most_rows)
     kernel = MatMul(output.dtype, tile_rows, vectors, lanes, outer.axes)
     arguments = (rows, depth, columns, *left.view.strides[-2:], *outer.arguments)
-    return Launch(
-        kernel, arguments, outer.tasks, output.size * depth / lanes / 2, -(-rows // tile_rows)
+    cycles = output.size * depth / lanes / MULTIPLIES_PER_CYCLE
+    sweeps = tuple(
+        Sweep.over_rows(tensor, tensor.size, tensor.size // outer.tasks, outer.tasks, 1)
+        for tensor in (output, left.tensor, right.tensor)
+        if math.prod(tensor.shape[:-2]) == outer.tasks
     )
+    return Launch(kernel, arguments, outer.tasks, cycles, -(-rows // tile_rows), (), sweeps)
 
 
 def _centred(x: Operand, *, zero_point: int, xp: Namespace) -> Operand:

@@ -13,6 +13,7 @@ from interp.ir import Array, DType
 
 _LARGEST_SHIFTED_SUM = 1 << 29
 _FLOAT_BITS = 24
+_LEAST_BITS_IN_FLOATS = -7  # for scales up to 128
 
 
 class Finishing(NamedTuple):
@@ -28,7 +29,13 @@ class Channels:
         self.has_negatives = self.clamp[0] < self.zero_point
         mantissa, exponent = arithmetic.multipliers
         self._magnitude = np.maximum(-lowest, highest)
-        self._overflows = exponent.max() > 0 or self._magnitude.max() >= 1 << 31
+        # A sum that can wrap around, as it does in the reference, can be anything.
+        wraps = self._magnitude >= (1 << 31) >> np.maximum(exponent, 0).astype(np.int64)
+        lowest, highest = (
+            np.where(wraps, -(1 << 31), lowest),
+            np.where(wraps, (1 << 31) - 1, highest),
+        )
+        self._overflows = (wraps & (exponent > 0)).any()
         least, most = (
             np.clip(
                 rescale(sums.astype(np.int32), arithmetic.multipliers) + self.zero_point,
@@ -44,7 +51,9 @@ class Channels:
 
     def in_one_shift(self, dtype: DType) -> Finishing | None:
         bits, limit = self._bits, _LARGEST_SHIFTED_SUM
-        if self._overflows or (self._magnitude[self._varies] >= limit).any() or bits.max() >= 29:
+        if self._overflows or (self._magnitude[self._varies] >= limit).any():
+            return None
+        if bits.min() < 0 or bits.max() >= 29:
             return None
         folded = self.zero_point if (abs(self.zero_point) << (bits.max() + 1)) <= limit else 0
         addend = 1 + np.where(bits, 1 << bits, 0) + ((folded + self._constant) << (bits + 1))
@@ -58,16 +67,19 @@ class Channels:
         rounding term one unit larger serves instead, unless another result lies as close below.
         """
         bits = self._bits
-        if self._overflows or bits.max() >= _FLOAT_BITS:
+        if self._overflows or bits.min() < _LEAST_BITS_IN_FLOATS or bits.max() >= _FLOAT_BITS:
             return None
-        if self.has_negatives and (self._constant.any() or not bits[self._varies].all()):
+        if self.has_negatives and self._constant.any():
             return None
         steps = int(max(self.clamp[1] - self.zero_point, self.zero_point - self.clamp[0], 1))
-        if np.minimum(self._magnitude, (steps + 1) << (bits + 1)).max() >= 1 << _FLOAT_BITS:
+        if (
+            np.minimum(self._magnitude, (steps + 1) << (np.maximum(bits, 0) + 1)).max()
+            >= 1 << _FLOAT_BITS
+        ):
             return None
         # In units of 2 ** -(31 + bits) steps: what rounding adds, and by how much the first sum to
         # reach each step passes it.
-        rounding = (1 << 30) + np.where(bits, 1 << (30 + bits), 0)
+        rounding = (1 << (30 + np.minimum(bits, 0))) + np.where(bits > 0, 1 << (30 + bits), 0)
         mantissa, doubt = np.where(self._varies, self._mantissa, 1 << 30), 1 << (7 + bits)
         beyond = (rounding - (np.arange(1, steps + 1)[:, None] << (31 + bits))) % mantissa
         nearest_above, nearest_below = beyond.min(axis=0), mantissa - beyond.max(axis=0)

@@ -13,12 +13,12 @@ from interp.codegen.target import Target
 
 MULTIPLIES_PER_CYCLE = LOADS_PER_CYCLE = 2
 INSTRUCTIONS_PER_CYCLE = 4
-_MULTIPLY_LATENCY = 4
+_MULTIPLY_LATENCY = 5  # with some to spare
 _LEVEL2_BYTES_PER_CYCLE = 24
 _LEVEL3_BYTES_PER_CYCLE = 32  # of which part hides behind the multiplications
 _CYCLES_PER_TILE = 8
 _MOST_VECTORS = 8
-_RELUCTANCE = 0.002  # what each accumulator must gain, to be worth the time to compile it
+_RELUCTANCE = 0.001  # what each accumulator must gain, to be worth the time to compile it
 
 
 class Workload(NamedTuple):
