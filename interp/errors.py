@@ -17,6 +17,10 @@ class InputError(Error, ValueError):
     """An array or buffer does not suit the model."""
 
 
+class SetupError(InputError):
+    """A tool lacks an option or a library, so that no other input would do better."""
+
+
 class ExecutionError(Error, RuntimeError):
     """A run cannot start or finish."""
 

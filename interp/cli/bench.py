@@ -8,11 +8,9 @@ from collections.abc import Callable
 import click
 import numpy as np
 
-from interp.cli.files import read_inputs
+from interp.cli.inputs import InputChoice, input_options
 from interp.cli.options import ModelChoice, json_option, model_options
 from interp.cli.terminal import echo_json, echo_table
-from interp.ir import Array
-from interp.runtime.ports import Port
 
 _DEFAULT_SECONDS = 1.0
 _MIN_RUNS = 5
@@ -20,7 +18,7 @@ _MIN_RUNS = 5
 
 @click.command(short_help="Time a model's loading and its runs.")
 @model_options
-@click.argument("inputs", nargs=-1, metavar="[INPUT]...")
+@input_options
 @click.option(
     "--runs",
     type=click.IntRange(min=1),
@@ -28,7 +26,7 @@ _MIN_RUNS = 5
     help="Runs to time.  [default: as many as take a second]",
 )
 @json_option
-def bench(choice: ModelChoice, inputs: tuple[str, ...], runs: int | None, as_json: bool) -> None:
+def bench(choice: ModelChoice, inputs: InputChoice, runs: int | None, as_json: bool) -> None:
     """Time loading MODEL, its first run, which compiles it, and the runs after that.
 
     INPUT is as for `interp run`. Without any, floats and quantised inputs are random, and the
@@ -41,10 +39,8 @@ def bench(choice: ModelChoice, inputs: tuple[str, ...], runs: int | None, as_jso
     start = time.perf_counter()
     runner = choice.runner(choice.load())
     load_seconds = time.perf_counter() - start
-    positional, named = read_inputs(inputs, [port.name for port in runner.inputs])
-    if not inputs:
-        positional = [_made_up_input(port, seed) for seed, port in enumerate(runner.inputs)]
-    [first], later = (_durations(lambda: runner.run(*positional, **named), n) for n in (1, runs))
+    arrays = inputs.sample(runner)
+    [first], later = (_durations(lambda: runner.run(*arrays), n) for n in (1, runs))
     seconds = {
         "load": load_seconds,
         "first_run": first,
@@ -68,13 +64,3 @@ def _durations(call: Callable[[], object], runs: int | None) -> list[float]:
         call()
         durations.append(time.perf_counter() - start)
     return durations
-
-
-def _made_up_input(port: Port, seed: int) -> Array:
-    rng = np.random.default_rng(seed)
-    if port.dtype.kind == "f":
-        return rng.random(port.shape).astype(port.dtype)
-    if port.quantization and port.dtype.kind in "iu":
-        limits = np.iinfo(port.dtype)
-        return rng.integers(limits.min, limits.max, port.shape, port.dtype, endpoint=True)
-    return np.full(port.shape, b"" if port.dtype.hasobject else 1, port.dtype)

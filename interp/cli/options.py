@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -33,6 +34,20 @@ _MODEL_PARAMETERS = [
     click.option("--signature", metavar="KEY", help="Use this entry point, not the main graph."),
     click.option("--no-optimize", is_flag=True, help="Skip the optimisation passes."),
 ]
+_ANSWER_PARAMETERS = [
+    click.option("--labels", metavar="FILE", help="The classes' names, one on each line."),
+    click.option(
+        "--top",
+        type=click.IntRange(min=1),
+        metavar="K",
+        help="How many scores, detections or regions to give.",
+    ),
+    click.option(
+        "--min-score",
+        type=float,
+        help="Leave out detections that score less.  [default: 0.5]",
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -58,7 +73,35 @@ def model_options(command: Command) -> Command:
         choice = ModelChoice(*(arguments.pop(field.name) for field in fields(ModelChoice)))
         command(choice, **arguments)
 
-    decorated: Command = with_choice
-    for parameter in reversed(_MODEL_PARAMETERS):
-        decorated = parameter(decorated)
-    return decorated
+    return with_parameters(with_choice, _MODEL_PARAMETERS)
+
+
+def with_parameters(
+    command: Command, parameters: Sequence[Callable[[Command], Command]]
+) -> Command:
+    for parameter in reversed(parameters):
+        command = parameter(command)
+    return command
+
+
+class Numbers(click.ParamType[tuple[float, ...]]):
+    name = "numbers"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[float, ...]:
+        try:
+            return tuple(map(float, value.split(",")))
+        except ValueError:
+            self.fail(f"expected numbers with commas between them, found {value!r}", param, ctx)
+
+
+class Range(Numbers):
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[float, ...]:
+        ends = super().convert(value, param, ctx)
+        if len(ends) != 2 or not 0 < abs(ends[1] - ends[0]) < math.inf:
+            self.fail(f"expected two different numbers, found {value!r}", param, ctx)
+        return ends
+
+
+def answer_options(command: Command) -> Command:
+    """Add the options that `Predictor` takes, under its names."""
+    return with_parameters(command, _ANSWER_PARAMETERS)

@@ -2,86 +2,138 @@
 
 from __future__ import annotations
 
-import textwrap
+import io
+import itertools
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
-import numpy as np
 
-from interp.cli.files import read_inputs, write_outputs
-from interp.cli.options import ModelChoice, json_option, model_options
-from interp.cli.ports import describe_port, quantization_note
-from interp.cli.terminal import echo_heading, echo_json, echo_table
+from interp.api import Runner
+from interp.cli.files import OUTPUT_FILE, write_atomically, write_outputs
+from interp.cli.inputs import InputChoice, input_options
+from interp.cli.options import ModelChoice, Range, answer_options, json_option, model_options
+from interp.cli.outputs import describe_outputs, echo_outputs
+from interp.cli.terminal import echo_json
+from interp.errors import ExecutionError, OutputNotReadyError
+from interp.formats.places import blaming
 from interp.ir import Array
-from interp.runtime.inputs import dequantized
-from interp.runtime.ports import Port
 
-_TOP_COUNT = 5
-_MAX_SHOWN = 64
+_ARRAY_SUFFIXES = (".npy", ".npz")
+_IMAGE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 
 
-@click.command(short_help="Run a model, and print or save its outputs.")
+@click.command(short_help="Run a model on images, sound or numbers, and print or save the result.")
 @model_options
-@click.argument("inputs", nargs=-1, metavar="INPUT...")
+@input_options
+@click.option("--stream", is_flag=True, help="Feed a clip, or an array's rows, frame by frame.")
+@answer_options
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, readable=False, path_type=Path),
-    help="Save the one output as .npy, or all of them as .npz.",
+    type=OUTPUT_FILE,
+    help="Save the one output as .npy, all as .npz, or boxes, a mask or an image as .png or .jpg.",
+)
+@click.option(
+    "--output-range", type=Range(), metavar="LO,HI", help="Black and white in a generated image."
 )
 @click.option("--dequantize", is_flag=True, help="Turn quantised outputs into float32.")
+@click.option(
+    "--dump",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Save every intermediate tensor in this folder.",
+)
+@click.option("--check-finite", is_flag=True, help="Stop at the first NaN or infinity.")
 @json_option
 def run(
     choice: ModelChoice,
-    inputs: tuple[str, ...],
+    inputs: InputChoice,
     output: Path | None,
+    output_range: tuple[float, float] | None,
     dequantize: bool,
+    dump: Path | None,
+    check_finite: bool,
     as_json: bool,
+    **answering: Any,
 ) -> None:
-    """Run MODEL once, and print each output's values or top scores.
+    """Run MODEL, and print its labelled scores, detections, regions or values.
 
-    An INPUT is a .npy or .npz file. Give them in the model's order, or as NAME=FILE. Floats given
-    for a quantised input are quantised.
+    An INPUT is an image, a sound file, .npy, .npz, raw .bin, or numbers in .csv or .txt. Give them
+    in the model's order, or as NAME=FILE.
 
     \b
     Examples:
       interp run examples/digits.tflite examples/digit.npy
+      interp run classifier.tflite photo.jpg --range -1,1 --labels labels.txt
+      interp run detector.tflite photo.jpg -o boxes.png
       interp run model.tflite ids=ids.npy mask=mask.npy -o out.npz
     """
-    if output and output.suffix not in (".npy", ".npz"):
-        raise click.BadParameter("the name must end in .npy or .npz", param_hint="-o")
     runner = choice.runner(choice.load(dequantize))
-    if output and output.suffix == ".npy" and len(runner.outputs) != 1:
+    suffix = _checked_suffix(output, runner) if output else None
+    positional, named = inputs.sources(runner)
+    call = _watched(runner, dump, check_finite) if dump or check_finite else runner.run
+    has_files = any(isinstance(source, Path) for source in (*positional, *named.values()))
+    has_options = inputs.reading or any(value is not None for value in answering.values())
+    # Attached files may be labels. Without any of these, the tools would only cost start-up time.
+    if has_files or has_options or suffix in _IMAGE_FORMATS or runner.module.attachments:
+        from interp.tools.predict import Predictor
+
+        predictor = Predictor(runner, reading=inputs.reading, **answering)
+        prediction = predictor.answer(predictor.reader.read(positional, named), call)
+        outputs, answers = prediction.outputs, prediction.answers
+    else:
+        outputs, answers = call(*positional, **named), []
+    if output and suffix in _IMAGE_FORMATS:
+        from interp.tools.drawing import draw
+
+        image, stream = draw(runner, prediction, output_range), io.BytesIO()
+        (image if suffix == ".png" else image.convert("RGB")).save(stream, _IMAGE_FORMATS[suffix])
+        write_atomically(output, stream.getvalue())
+    elif output:
+        write_outputs(output, outputs)
+    if as_json:
+        described = [answer.describe() for answer in answers]
+        echo_json({"outputs": describe_outputs(runner.outputs, outputs), "answers": described})
+    else:
+        echo_outputs(runner.outputs, outputs, answers)
+
+
+def _checked_suffix(output: Path, runner: Runner) -> str:
+    if output.suffix not in (*_ARRAY_SUFFIXES, *_IMAGE_FORMATS):
+        raise click.BadParameter("the name must end in .npy, .npz, .png or .jpg", param_hint="-o")
+    if output.suffix == ".npy" and len(runner.outputs) != 1:
         message = f"the model has {len(runner.outputs)} outputs, so use a .npz file"
         raise click.BadParameter(message, param_hint="-o")
-    positional, named = read_inputs(inputs, [port.name for port in runner.inputs])
-    outputs = runner.run(*positional, **named)
-    if output:
-        write_outputs(output, outputs)
-    results = [
-        (_as_returned(port, outputs[port.name]), outputs[port.name]) for port in runner.outputs
-    ]
-    if as_json:
-        echo_json({"outputs": [describe_port(port) | {"values": array} for port, array in results]})
-    else:
-        for port, array in results:
-            _echo_output(port, array)
+    return output.suffix
 
 
-def _as_returned(port: Port, array: Array) -> Port:
-    """A run fixes the shape, and dequantising changes the type."""
-    quantization = port.quantization if array.dtype == port.dtype else None
-    return Port(port.name, array.shape, array.dtype, quantization, array.shape)
+def _watched(
+    runner: Runner, dump: Path | None, check_finite: bool
+) -> Callable[..., dict[str, Array]]:
+    """`runner.run`, with a trace before each call."""
+    from interp.tools import tracing
 
+    frames = itertools.count()
 
-def _echo_output(port: Port, array: Array) -> None:
-    echo_heading(f"{port.name}: {port}  {quantization_note(port)}".rstrip())
-    real = dequantized(array, port)
-    holds_scores = real.dtype.kind == "f" and array.size > _TOP_COUNT and array.size in array.shape
-    if array.size <= _MAX_SHOWN or not holds_scores:
-        click.echo(textwrap.indent(np.array2string(array, threshold=_MAX_SHOWN), "  "))
-    if holds_scores:
-        scores = real.ravel()
-        # NaN goes first, so that it is never hidden.
-        top = np.lexsort((-scores, ~np.isnan(scores)))[:_TOP_COUNT]
-        echo_table([("index", "score"), *((i, f"{scores[i]:.6g}") for i in top)], right_aligned={0})
+    def call(*positional: Any, **named: Any) -> dict[str, Array]:
+        frame = next(frames)
+        try:
+            trace = runner.trace(*positional, **named)
+        except OutputNotReadyError:
+            return runner.run(*positional, **named)
+        if dump:
+            folder = dump / f"frame_{frame}" if frame else dump
+            with blaming(folder):
+                folder.mkdir(parents=True, exist_ok=True)
+            for name, content in tracing.dump_files(trace):
+                write_atomically(folder / name, content)
+        if check_finite:
+            tracing.check_finite(trace)
+        outputs = runner.run(*positional, **named)
+        for name, array in outputs.items() if check_finite else ():
+            if flaws := tracing.count_flaws(array):
+                raise ExecutionError(f"output {name!r} holds {flaws}, but only once optimised")
+        return outputs
+
+    return call

@@ -18,6 +18,13 @@ def gather_inputs(
     ports: Sequence[Port], positional: Sequence[Any], named: Mapping[str, Any]
 ) -> list[Array]:
     """The inputs in the graph's order, of the model's dtypes, with any missing batch axis added."""
+    values = in_port_order(ports, positional, named)
+    return [_with_batch_axis(_converted(value, port), port) for value, port in zip(values, ports)]
+
+
+def in_port_order(
+    ports: Sequence[Port], positional: Sequence[Any], named: Mapping[str, Any]
+) -> list[Any]:
     names = [port.name for port in ports]
     if len(positional) > len(ports):
         raise InputError(f"expected the {len(ports)} input(s) {names}, found {len(positional)}")
@@ -30,7 +37,7 @@ def gather_inputs(
     missing = [f"{port.name!r} ({port})" for i, port in enumerate(ports) if i not in values]
     if missing:
         raise InputError(f"missing input(s): {', '.join(missing)}")
-    return [_with_batch_axis(_converted(values[i], port), port) for i, port in enumerate(ports)]
+    return [values[position] for position in range(len(ports))]
 
 
 def split_batch(

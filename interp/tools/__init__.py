@@ -1,1 +1,1 @@
-"""What users do around a run."""
+"""What users do around a run. Each tool is a module of its own, which is imported by name."""

@@ -94,7 +94,7 @@ def test_names_from_the_model_stay_text(cli):
         ("absent.tflite a.npy", "absent.tflite: No such file"),
         ("a.npy model.tflite", "it is a NumPy array"),
         ("model.tflite absent.npy", "absent.npy: No such file"),
-        ("model.tflite model.tflite", "not a .npy or .npz file"),
+        ("model.tflite model.tflite b.npy", "not an image or a NumPy file"),
         ("model.tflite cut.npy", "cut.npy: cannot read"),
         ("model.tflite pickled.npy", "allow_pickle"),
         ("model.tflite a.npy", "missing input(s): 'b'"),

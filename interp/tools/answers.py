@@ -1,0 +1,204 @@
+"""What a model's outputs mean: labelled scores, detections or a mask."""
+
+from __future__ import annotations
+
+import math
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+
+from interp.api import Runner
+from interp.errors import SetupError
+from interp.ir import Array, Operation
+from interp.runtime.inputs import dequantized
+from interp.runtime.ports import Port
+from interp.tools.files import PathLike
+from interp.tools.labels import read_labels
+from interp.tools.media.layout import Layout
+from interp.tools.notes import notes_on
+from interp.tools.scores import TOP_COUNT, top_indices
+
+MIN_SCORE = 0.5
+_DETECTOR = "CUSTOM:TFLite_Detection_PostProcess"
+
+Outputs: TypeAlias = Mapping[str, Array]
+Labels: TypeAlias = PathLike | Sequence[str] | None
+
+
+class Score(NamedTuple):
+    id: int
+    label: str
+    score: float
+
+
+class Detection(NamedTuple):
+    """The sides are fractions of the image's width and height."""
+
+    id: int
+    label: str
+    score: float
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+class Region(NamedTuple):
+    id: int
+    label: str
+    pixels: int
+    share: float
+
+
+@dataclass
+class Meaning(ABC):
+    """How to read some of a model's outputs, as a list of `item`s with the best first."""
+
+    kind: ClassVar[str]
+    item: ClassVar[Any]
+
+    ports: Sequence[Port]
+    classes: int | None
+    """None where the model does not tell how many there are."""
+    labels: Sequence[str] = field(default=(), kw_only=True)
+    top: int = field(default=TOP_COUNT, kw_only=True)
+
+    @abstractmethod
+    def read(self, outputs: Outputs) -> list[Any]: ...
+
+    def _label(self, index: int) -> str:
+        return self.labels[index] if 0 <= index < len(self.labels) else ""
+
+    def _real(self, outputs: Outputs) -> list[Array]:
+        return [real_values(outputs[port.name], port) for port in self.ports]
+
+
+class Scores(Meaning):
+    kind, item = "scores", Score
+
+    def read(self, outputs: Outputs) -> list[Score]:
+        """The frames of a clip are averaged."""
+        [scores] = self._real(outputs)
+        scores = scores.reshape(-1, self.classes or 1)
+        scores = scores[0] if len(scores) == 1 else scores.mean(axis=0)
+        best = top_indices(scores, self.top).tolist()
+        return [Score(index, self._label(index), float(scores[index])) for index in best]
+
+
+@dataclass
+class Detections(Meaning):
+    kind, item = "detections", Detection
+
+    min_score: float
+
+    def read(self, outputs: Outputs) -> list[Detection]:
+        boxes, classes, scores = (array[0] for array in self._real(outputs)[:3])
+        found = []
+        for slot in top_indices(scores, self.top):
+            # Slots that are left over hold zeros.
+            if not scores[slot] < self.min_score and boxes[slot].any():
+                index, (top, left, bottom, right) = int(classes[slot]), boxes[slot].tolist()
+                box = left, top, right, bottom
+                found.append(Detection(index, self._label(index), float(scores[slot]), *box))
+        return found
+
+
+@dataclass
+class Mask(Meaning):
+    kind, item = "mask", Region
+
+    layout: Layout
+
+    def read(self, outputs: Outputs) -> list[Region]:
+        mask = self.mask(outputs)
+        indices, counts = np.unique(mask, return_counts=True)
+        regions = sorted(zip(indices.tolist(), counts.tolist()), key=lambda pair: -pair[1])
+        return [Region(i, self._label(i), n, n / mask.size) for i, n in regions[: self.top]]
+
+    def mask(self, outputs: Outputs) -> Array:
+        """The class of each pixel."""
+        [values] = self._real(outputs)
+        grid = self.layout.pixels(values)
+        return np.asarray(grid[..., 0] if self.layout.channels == 1 else grid.argmax(axis=-1))
+
+
+def real_values(array: Array, port: Port) -> Array:
+    """An output of a model that may have dequantised it already."""
+    return dequantized(array, port) if array.dtype == port.dtype else array
+
+
+def meanings_of(
+    runner: Runner, labels: Labels = None, top: int | None = None, min_score: float | None = None
+) -> list[Meaning]:
+    """`labels` stand in for the metadata's, on the output with the most classes."""
+    producers = runner.graph.producers()
+    makers = [producers.get(tensor) for tensor in runner.graph.outputs]
+    notes = dict(zip(runner.outputs, notes_on(runner, "outputs")))
+    found: list[Meaning] = [
+        *_detections(runner, makers, MIN_SCORE if min_score is None else min_score)
+    ]
+    for port, maker in zip(runner.outputs, makers):
+        if not (maker and maker.kind == _DETECTOR):
+            is_labelled = bool(labels or top or notes[port].labels)
+            found += filter(None, [_mask(runner, port, maker) or _scores(port, is_labelled)])
+    for meaning in found:
+        meaning.labels = max((notes[port].labels for port in meaning.ports), key=len)
+        meaning.top = top or meaning.top
+    if labels is not None:
+        _give_labels(found, labels)
+    return found
+
+
+def _give_labels(meanings: list[Meaning], labels: PathLike | Sequence[str]) -> None:
+    if not meanings:
+        raise SetupError("no output holds scores, detections or a mask, so labels have no use")
+    meaning = max(meanings, key=lambda meaning: meaning.classes or 0)
+    if isinstance(labels, str | os.PathLike):
+        labels = read_labels(labels, meaning.classes)
+    elif meaning.classes not in (None, len(labels)):
+        raise SetupError(f"there are {len(labels)} labels for {meaning.classes} classes")
+    meaning.labels = labels
+
+
+def _detections(
+    runner: Runner, makers: list[Operation | None], min_score: float
+) -> list[Detections]:
+    ports = dict(zip(runner.graph.outputs, runner.outputs))
+    found = []
+    for maker in dict.fromkeys(makers):
+        if maker and maker.kind == _DETECTOR and set(maker.outputs[:3]) <= ports.keys():
+            used = [ports[tensor] for tensor in maker.outputs if tensor in ports]
+            classes, slots = maker.options["num_classes"], used[1].shape[-1]
+            found.append(Detections(used, classes, min_score, top=slots))
+    return found
+
+
+def _mask(runner: Runner, port: Port, maker: Operation | None) -> Mask | None:
+    """Whole numbers in a grid, or a score for each class at each of the input's pixels."""
+    images = (Layout.of(each.shape_signature) for each in runner.inputs)
+    image = next(filter(None, images), None)
+    for layout in Layout.candidates(port.shape) if image and -1 not in image[:2] else ():
+        if layout.channels == 1 and port.dtype.kind in "iu" and not port.quantization:
+            if maker and maker.kind == "ARG_MAX":
+                return Mask([port], maker.operands[0].size // math.prod(port.shape), layout)
+            if port.dtype.itemsize > 1:
+                return Mask([port], None, layout)
+        elif image and layout[:2] == image[:2] and layout.channels not in (1, 3):
+            return Mask([port], layout.channels, layout)
+    return None
+
+
+def _scores(port: Port, is_labelled: bool) -> Scores | None:
+    """A vector of reals. A short one may well be something else, and is easily read as it is."""
+    size = math.prod(port.shape)
+    is_real = port.dtype.kind == "f" or (port.quantization and port.dtype.kind in "iu")
+    is_vector = (
+        size in port.shape and -1 not in port.shape_signature[1:] + port.shape_signature[-1:]
+    )
+    if is_real and is_vector and size > (0 if is_labelled else TOP_COUNT):
+        return Scores([port], size)
+    return None

@@ -1,0 +1,1 @@
+"""Inputs from images, sound, raw bytes and text."""
