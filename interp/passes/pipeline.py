@@ -10,6 +10,7 @@ from interp.passes.matching import Rule
 from interp.passes.rules import (
     activations,
     arithmetic,
+    channels,
     cleanup,
     composites,
     folding,
@@ -99,6 +100,7 @@ OPTIMIZING = (
         ],
     ),
     Pass("batch_norm", [normalization.recover_batch_norm, norm_parameters.fold_into_normalization]),
+    Pass("channels", sweeps=[channels.drop_dead_channels]),
     Pass("tidy", [reshapes.drop_flatten], sweeps=[cleanup.merge_duplicates]),
 )
 
