@@ -16,6 +16,15 @@ settings.register_profile("thorough", settings.get_profile("quick"), max_example
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Tests neither read nor fill the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("INTERP_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("INTERP_CACHE_MB", "0")
+        yield
+
+
 @pytest.fixture(scope="session")
 def models():
     """The folder of outside models, which has `real/`, `small/` and `inputs/`."""

@@ -15,6 +15,7 @@ COMMANDS = [
     "run",
     "inspect",
     "bench",
+    "cache",
     "optimize",
 ]
 

@@ -6,9 +6,10 @@ import functools
 import itertools
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
+import llvmlite
 from llvmlite import binding, ir
 
 from interp.codegen.target import Target
@@ -54,6 +55,13 @@ def compile_object(definitions: Iterable[Definition], target: Target) -> bytes:
             return bytes(machine.emit_object(parsed))
         finally:
             _set_flags(_SKIPPED_PASSES, False)
+
+
+def describe_compiler(target: Target) -> str:
+    """All that machine code depends on, other than the definitions."""
+    host = binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+    plain_target = replace(target, features=frozenset()), sorted(target.features)
+    return repr((llvmlite.__version__, binding.get_process_triple(), host, plain_target))
 
 
 def _set_flags(names: Iterable[str], value: bool) -> None:

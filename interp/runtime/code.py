@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import io
+import pickle
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from interp.codegen.jit import Code, Definition, compile_object, load_object
+from interp.codegen.jit import Code, Definition, compile_object, describe_compiler, load_object
 from interp.codegen.target import Target
+from interp.runtime import cache
+from interp.runtime.progress import showing_progress
 
 
 class CodeStore:
@@ -15,7 +19,7 @@ class CodeStore:
 
     def __init__(self) -> None:
         self.compiled = 0
-        """How many functions have been compiled so far."""
+        """How many functions have been compiled, or read from the disk cache, so far."""
         self._loaded: weakref.WeakValueDictionary[tuple[Definition, Target], Code]
         self._loaded = weakref.WeakValueDictionary()
         self._lock = threading.Lock()
@@ -26,11 +30,30 @@ class CodeStore:
             found = {each: self._loaded.get((each, target)) for each in definitions}
             missing = [definition for definition, code in found.items() if code is None]
             if missing:
-                codes = load_object(compile_object(missing, target), len(missing))
+                codes = load_object(_object_for(missing, target), len(missing))
                 self.compiled += len(missing)
                 for definition, code in zip(missing, codes):
                     found[definition] = self._loaded[definition, target] = code
         return {definition: code for definition, code in found.items() if code}
+
+
+def _object_for(definitions: Sequence[Definition], target: Target) -> bytes:
+    key = cache.key_of("code", describe_compiler(target).encode(), _serialized(definitions))
+    if (stored := cache.read(key)) is not None:
+        return bytes(stored)
+    with showing_progress("Compiling"):
+        content = compile_object(definitions, target)
+    cache.write(key, content)
+    return content
+
+
+def _serialized(definitions: Sequence[Definition]) -> bytes:
+    """Every field of every definition, with functions by name. It is only ever hashed."""
+    stream = io.BytesIO()
+    pickler = pickle.Pickler(stream)
+    pickler.fast = True  # without its memo, the bytes do not depend on which objects are shared
+    pickler.dump(definitions)
+    return stream.getvalue()
 
 
 CODE = CodeStore()
