@@ -17,6 +17,7 @@ COMMANDS = [
     "bench",
     "cache",
     "optimize",
+    "export",
 ]
 
 

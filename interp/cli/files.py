@@ -30,6 +30,13 @@ def write_outputs(path: Path, outputs: Mapping[str, Array]) -> None:
     return write_atomically(path, append_zip(b"", members))
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise click.ClickException(printable(f"cannot make {folder}: {error.strerror}")) from None
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """A file that is already there is either replaced whole or left as it was."""
     draft = path.parent / f".interp-{os.urandom(8).hex()}"

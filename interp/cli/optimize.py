@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from interp.cli.files import write_atomically
+from interp.cli.files import make_folder, write_atomically
 from interp.cli.options import json_option
 from interp.cli.terminal import echo_json, echo_table, printable
 from interp.ir import Module
@@ -79,11 +79,7 @@ def _dumper(folder: Path) -> Callable[[Module, PassResult], None]:
     numbers = itertools.count(1)
 
     def save(module: Module, result: PassResult) -> None:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            message = printable(f"cannot make {folder}: {error.strerror}")
-            raise click.ClickException(message) from None
+        make_folder(folder)
         path = folder / f"{next(numbers):02}-{result.name}.txt"
         write_atomically(path, format_module(module).encode())
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
@@ -111,6 +112,11 @@ class Launch:
     @property
     def tensors(self) -> list[Tensor]:
         return [argument.tensor for argument in self.arguments if isinstance(argument, At)]
+
+    @property
+    def unswept(self) -> set[Tensor]:
+        """The tensors of which any strip may use any part."""
+        return set(Counter(self.tensors) - Counter(sweep.tensor for sweep in self.sweeps))
 
 
 class Call(NamedTuple):

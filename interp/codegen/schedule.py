@@ -49,7 +49,7 @@ class Scheduler:
         made: set[Tensor] = set()
         for count, launch in enumerate(launches, 1):
             swept = [sweep.tensor for sweep in launch.sweeps]
-            others = set(Counter(launch.tensors) - Counter(swept))
+            others = launch.unswept
             weight_bytes += sum(tensor.nbytes for tensor in others if tensor.is_constant)
             if not swept or made & others or any(tensor.is_variable for tensor in launch.tensors):
                 break

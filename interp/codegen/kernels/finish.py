@@ -79,7 +79,7 @@ class Requantized(Finish):
     """
 
     has_negatives: bool
-    """False if the clamp hides how negative sums round."""
+    """False if negative sums need no addend of their own, as where the clamp hides them."""
     zero_point: int
     """0 if the addends include it."""
 

@@ -11,7 +11,7 @@ from cker.summation import IntegerArithmetic
 from interp.codegen.kernels.finish import Finish, Requantized, RequantizedInFloats
 from interp.ir import Array, DType
 
-_LARGEST_SHIFTED_SUM = 1 << 29
+LARGEST_SHIFTED_SUM = 1 << 29
 _FLOAT_BITS = 24
 _LEAST_BITS_IN_FLOATS = -7  # for scales up to 128
 
@@ -50,7 +50,7 @@ class Channels:
         self._bits = np.where(self._varies, -exponent, 0).astype(np.int64)
 
     def in_one_shift(self, dtype: DType) -> Finishing | None:
-        bits, limit = self._bits, _LARGEST_SHIFTED_SUM
+        bits, limit = self._bits, LARGEST_SHIFTED_SUM
         if self._overflows or (self._magnitude[self._varies] >= limit).any():
             return None
         if bits.min() < 0 or bits.max() >= 29:

@@ -1,0 +1,1 @@
+"""Compile a whole model ahead of time, for another machine."""

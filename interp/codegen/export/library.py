@@ -1,0 +1,145 @@
+"""Build the object file of an exported model: its kernels, its constants and two entry points.
+
+`run` walks a table, in which a row is a kernel's number and then the words of one call. A word that
+is the same in all of a kernel's calls is built into its code, and left out of the table.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+from llvmlite import ir
+
+from interp.codegen.emit.function import Function
+from interp.codegen.emit.pointer import Pointer
+from interp.codegen.emit.types import BOOL, INT32, POINTER, UINT8
+from interp.codegen.emit.value import Value
+from interp.codegen.export.toolchain import ObjectFile, compile_module
+from interp.codegen.kernels.kernel import Arguments, Kernel
+from interp.codegen.target import Target
+from interp.ir import Array
+
+ARENA_REGION, CONSTANT_REGION = range(2)
+ENTRY_POINTS = ("init", "run")
+
+SharedWords = Sequence[int | None]
+"""For each word of a kernel's calls, its value if they all agree on it."""
+
+
+class Row(NamedTuple):
+    kernel: Kernel
+    words: list[int]
+
+
+class Contents(NamedTuple):
+    rows: list[Row]
+    constants: bytes
+    state: list[tuple[int, bytes]]
+    """The bytes that each variable starts with, and its offset in the arena."""
+    alignment: int
+
+
+def build_library(name: str, contents: Contents, target: Target) -> ObjectFile:
+    module = ir.Module()
+    calls: dict[Kernel, list[list[int]]] = {}
+    for kernel, words in contents.rows:
+        calls.setdefault(kernel, []).append(words)
+    shared: dict[Kernel, SharedWords] = {
+        kernel: [column[0] if len(set(column)) == 1 else None for column in zip(*rows)]
+        for kernel, rows in calls.items()
+    }
+    for number, (kernel, words_in_common) in enumerate(shared.items()):
+        _define_kernel(module, _kernel_name(name, number), kernel, words_in_common, target)
+    _define_init(module, name, contents, target)
+    _define_run(module, name, contents, shared, target)
+    return compile_module(module, target)
+
+
+class _FixedArguments(Arguments):
+    def __init__(self, function: Function, shared: SharedWords) -> None:
+        self._arena, self._constants, row = function.parameters
+        self._shared = iter(shared)
+        super().__init__(self._arena, row.view(INT32))
+
+    def size(self) -> Value:
+        function, word = self._arena.function, next(self._shared)
+        value: Value = function.index(super().size() if word is None else word)
+        return value.astype(function.index_dtype)
+
+    def pointer(self, dtype: npt.DTypeLike) -> Pointer:
+        region: Pointer = self._arena.otherwise(self.size() == ARENA_REGION, self._constants)
+        return (region.view(UINT8) + self.size()).view(dtype)
+
+
+def _kernel_name(name: str, number: int) -> str:
+    return f"{name}.kernel{number}"
+
+
+def _define_kernel(
+    module: Any, name: str, kernel: Kernel, shared: SharedWords, target: Target
+) -> None:
+    """`int32 kernel(arena, constants, words)`. As a parameter, the constants stay out of code."""
+    function = Function(module, name, target, pointers=3, sizes=0)
+    module.globals[name].linkage = "internal"
+    kernel.emit(function, _FixedArguments(function, shared))
+    function.finish()
+
+
+def _define_init(module: Any, name: str, contents: Contents, target: Target) -> None:
+    function = Function(module, f"{name}_init", target, pointers=1, sizes=0)
+    arena, is_volatile = function.parameters[0].view(UINT8), function.constant(False, BOOL)
+    length_type = f"i{8 * target.pointer_bytes}"
+    for number, (offset, initial) in enumerate(contents.state):
+        source: Value | Pointer
+        if len(set(initial)) == 1:
+            intrinsic, source = "memset.p0", function.constant(initial[0], UINT8)
+        else:
+            intrinsic, source = (
+                "memcpy.p0.p0",
+                _constant(function, f"{name}.state{number}", initial),
+            )
+        operands = [arena + offset, source, function.index(len(initial)), is_volatile]
+        function.call(f"llvm.{intrinsic}.{length_type}", operands)
+    function.finish()
+
+
+def _define_run(
+    module: Any, name: str, contents: Contents, shared: dict[Kernel, SharedWords], target: Target
+) -> None:
+    function = Function(module, f"{name}_run", target, pointers=1, sizes=0)
+    if contents.rows:
+        [arena], words = function.parameters, _table(contents.rows, shared)
+        constants = _constant(function, f"{name}.constants", contents.constants, contents.alignment)
+        table = _constant(function, f"{name}.calls", words.tobytes()).view(INT32)
+        row_length = function.slot(INT32)
+        with function.loop(0, function.index(len(contents.rows)), carried=[table]) as loop:
+            [row] = loop.carried
+            chosen = row.load()
+            for number, words_in_common in enumerate(shared.values()):
+                with function.when(chosen == number):
+                    operands = [arena, constants, row + 1]
+                    status = function.call(_kernel_name(name, number), operands, INT32)
+                    function.fail_if(status != 0, status)
+                    row_length.store(function.constant(1 + words_in_common.count(None), INT32))
+            loop.carried = [row + row_length.load()]
+    function.finish()
+
+
+def _table(rows: Sequence[Row], shared: dict[Kernel, SharedWords]) -> Array:
+    numbers = {kernel: number for number, kernel in enumerate(shared)}
+    table = []
+    for kernel, words in rows:
+        table.append(numbers[kernel])
+        table += [word for word, common in zip(words, shared[kernel]) if common is None]
+    return np.array(table, "<i4")
+
+
+def _constant(function: Function, name: str, content: bytes, alignment: int = 4) -> Pointer:
+    array = ir.Constant(ir.ArrayType(ir.IntType(8), len(content)), bytearray(content))
+    variable = ir.GlobalVariable(function.builder.module, array.type, name)
+    variable.initializer, variable.global_constant = array, True
+    variable.linkage, variable.align, variable.type = "internal", alignment, POINTER
+    return Pointer(function, variable, UINT8)

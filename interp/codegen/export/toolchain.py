@@ -1,0 +1,85 @@
+"""Run LLVM for another machine, and measure what comes out."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import Any, NamedTuple
+
+from llvmlite import binding
+
+from interp.codegen.target import Target
+
+# Built-in words leave constants to fold, and branches that are never taken.
+_PASSES = (
+    "sroa",
+    "sccp",
+    "instruction_combine",
+    "simplify_cfg",
+    "new_gvn",
+    "instruction_combine",
+    "simplify_cfg",
+    "aggressive_dce",
+)
+# Arm's build attribute 28 says how floats are passed: in their own registers, or not at all.
+_HARD_FLOAT_ABI, _ANY_FLOAT_ABI = bytes([28, 1]), bytes([28, 3])
+_LOADED_SECTIONS = (b".text", b".rodata", b".ARM.exidx")
+_HELPER_STACK = 64  # bytes; for `memcpy`, `memset` and the compiler's own routines
+
+
+class ObjectFile(NamedTuple):
+    content: bytes
+    flash_bytes: int | None = None
+    """Code and constants. Like the stack, it is measured for microcontrollers alone."""
+    stack_bytes: int | None = None
+
+
+def compile_module(module: Any, target: Target) -> ObjectFile:
+    machine = _machine(target)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    parsed = binding.parse_assembly(str(module), binding.create_context())
+    parsed.verify()
+    _simplify(parsed, machine)
+    if not target.is_microcontroller:
+        return ObjectFile(machine.emit_object(parsed))
+    assembly, content = machine.emit_assembly(parsed.clone()), machine.emit_object(parsed)
+    sections = {
+        s.name() or b"": s.data() for s in binding.ObjectFileRef.from_data(content).sections()
+    }
+    # No float crosses the interface, so the object may link with programs of either convention.
+    attributes = sections[b".ARM.attributes"]
+    content = content.replace(attributes, attributes.replace(_HARD_FLOAT_ABI, _ANY_FLOAT_ABI))
+    flash = sum(len(data) for name, data in sections.items() if name.startswith(_LOADED_SECTIONS))
+    return ObjectFile(content, flash, _stack_bytes(assembly))
+
+
+@functools.cache
+def _machine(target: Target) -> Any:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    # Android keeps this register for itself.
+    features = target.features | ({"reserve-x18"} if "neon" in target.features else set())
+    enabled = ",".join(f"+{feature}" for feature in sorted(features))
+    relocations = "pic" if target.pointer_bytes == 8 else "static"
+    return binding.Target.from_triple(target.triple).create_target_machine(
+        target.cpu, enabled, opt=2, reloc=relocations, codemodel="default"
+    )
+
+
+def _simplify(parsed: Any, machine: Any) -> None:
+    passes = binding.create_new_module_pass_manager()
+    for name in _PASSES:
+        getattr(passes, f"add_{name}_pass")()
+    passes.run(parsed, binding.create_pass_builder(machine, binding.PipelineTuningOptions()))
+
+
+def _stack_bytes(assembly: str) -> int:
+    """`run` calls kernels, and they call nothing but helpers. Unwind directives give each frame."""
+    frames = {"entry": 0, "kernel": 0}
+    for name, body in re.findall(r"^(\S+):\n\s+\.fnstart(.*?)\.fnend", assembly, re.M | re.S):
+        size = sum(map(int, re.findall(r"\.pad\s+#(\d+)", body)))
+        for directive, registers in re.findall(r"\.(v?save)\s+\{(.*)\}", body):
+            size += (registers.count(",") + 1) * (8 if directive == "vsave" else 4)
+        kind = "kernel" if ".kernel" in name else "entry"
+        frames[kind] = max(frames[kind], size)
+    return sum(frames.values()) + _HELPER_STACK

@@ -1,0 +1,42 @@
+"""Round a sum times a float64 scale in 32-bit integers, where that is proved to give the same bits.
+
+A microcontroller has slow doubles or none, and the integer tables are smaller too.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from cker.fixed_point import round_half_away
+from cker.summation import IntegerArithmetic
+from interp.codegen.kernels.finish import Requantized
+from interp.codegen.lowering.requantize import LARGEST_SHIFTED_SUM, Finishing
+from interp.ir import Array, DType
+
+
+def nearest_in_integers(
+    arithmetic: IntegerArithmetic, magnitude: Array, dtype: DType
+) -> Finishing | None:
+    """For sums, with their bias, of up to that `magnitude` in each channel.
+
+    Both forms rise with the sum, so they are equal if they agree on each side of every step.
+    """
+    scales, zero_point, clamp = arithmetic.scales, arithmetic.output_zero_point, arithmetic.clamp
+    mantissa, exponent = (values.astype(np.int64) for values in arithmetic.multipliers)
+    if dtype.itemsize > 1 or magnitude.max() >= LARGEST_SHIFTED_SUM:
+        return None
+    if exponent.max() > 0 or exponent.min() < -29 or not mantissa.all():
+        return None
+    low, high = (bound - zero_point for bound in clamp)
+    steps = np.floor((np.arange(low, high + 1) - 0.5)[:, None] / scales)
+    sums = np.concatenate([steps + near for near in (-1, 0, 1, 2)]).clip(-magnitude, magnitude)
+    expected = round_half_away(sums * scales).clip(low, high)
+
+    shift, half, chosen = 1 - exponent, 1 << -exponent, np.zeros_like(mantissa)
+    # One more in the mantissa takes exact ties away from zero.
+    for candidate in (np.minimum(mantissa + nudge, 2**31 - 1) for nudge in (-1, 1, 0)):
+        results = ((sums.astype(np.int64) * candidate >> 30) + half) >> shift
+        chosen = np.where((results.clip(low, high) == expected).all(axis=0), candidate, chosen)
+    if not chosen.all():
+        return None
+    return Finishing(Requantized(dtype, clamp, False, zero_point), (chosen, shift, half))
