@@ -84,8 +84,8 @@ class Tensor:
     """4 or 2 for a type that files pack into bytes. In memory each element takes a whole byte."""
     index: int | None = None
     """The tensor's number in the file that it came from."""
-    shape_is_known: bool = True
-    """False where only a run can tell the shape, so that even the rank is the file's guess."""
+    guessed_axes: frozenset[int] | None = None
+    """Where only a run can tell the shape, so that every axis is dynamic: those the file marked."""
 
     @classmethod
     def constant(
@@ -97,6 +97,11 @@ class Tensor:
     @property
     def is_constant(self) -> bool:
         return self.data is not None and not self.is_variable
+
+    @property
+    def shape_is_known(self) -> bool:
+        """If not, even the rank is the file's guess."""
+        return self.guessed_axes is None
 
     @property
     def type(self) -> TensorType:

@@ -80,7 +80,8 @@ class ShapeInference:
         for tensor in operation.outputs:
             if not tensor.is_variable:
                 self._unknown.add(tensor)
-                tensor.shape_is_known = False
+                if tensor.shape_is_known:
+                    tensor.guessed_axes = tensor.dynamic_axes
                 tensor.dynamic_axes = frozenset(range(tensor.rank))
 
     def bindings_for(self, operation: Operation) -> Bindings:
@@ -107,8 +108,9 @@ class ShapeInference:
             return False
         for tensor in operation.outputs:
             twin = self._placeholder[tensor]
-            declared = tensor.dynamic_axes if tensor.rank == twin.rank else frozenset()
-            tensor.shape, tensor.shape_is_known = twin.shape, True
+            marked = tensor.dynamic_axes if tensor.guessed_axes is None else tensor.guessed_axes
+            declared = marked if tensor.rank == twin.rank else frozenset()
+            tensor.shape, tensor.guessed_axes = twin.shape, None
             trusted = declared if self._follows_dynamic_input(operation) else frozenset()
             tensor.dynamic_axes = twin.dynamic_axes = trusted
         return True

@@ -69,7 +69,8 @@ class Draft:
     ) -> list[Tensor]:
         operands = [x if x is None or isinstance(x, Tensor) else self.constant(x) for x in inputs]
         named = {OPTION_ALIASES.get(name, name): value for name, value in options.items()}
-        operation = replace(template, inputs=operands, options=template.options | named, index=None)
+        operation = replace(template, inputs=operands, options=template.options | named)
+        operation.index, operation.origins = None, ()
         computed = [tensor for tensor in operation.operands if not tensor.is_constant]
         name = f"{self._stem}/{operation.kind.lower()}"
         sources = (like or (computed or operation.operands)[0] for like in likes)

@@ -100,7 +100,7 @@ class Editor:
 def make_constant(tensor: Tensor, value: Tensor) -> None:
     """The tensor keeps its name and its readers."""
     tensor.shape, tensor.data = value.shape, value.data
-    tensor.dynamic_axes, tensor.shape_is_known = frozenset(), True
+    tensor.dynamic_axes, tensor.guessed_axes = frozenset(), None
 
 
 def origins_of(operations: Iterable[Operation]) -> tuple[Operation, ...]:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from interp.errors import InputError
-from interp.ir import Graph, Module
+from interp.ir import Module
 from interp.passes.calls import entry_graphs, graphs_with_unsure_inputs, update_graphs
 from interp.passes.editor import Editor
 from interp.passes.matching import Rule
+from interp.passes.placeholders import roomy_placeholders
 from interp.passes.rewriter import Rewriter, Veto
 
 Sweep: TypeAlias = Callable[[Rewriter], None]
@@ -85,28 +87,26 @@ def run_passes(
         after_each: Sees the module after each pass, to verify or dump it.
     """
     _check_names(skip, passes)
-    entries, unsure = entry_graphs(module), graphs_with_unsure_inputs(module)
-    editors: dict[Graph, Editor] = {}
+    entries = entry_graphs(module)
     report = Report(_count_operations(module), [])
-    for each in passes:
-        if each.name in skip:
-            continue
-        start = time.perf_counter()
-        rewriters = []
-        for graph in module.graphs:
-            if graph not in editors:
-                editors[graph] = Editor(graph, graph not in unsure)
-            rewriters.append(Rewriter(editors[graph], veto))
-            _run_pass(each, rewriters[-1], skip)
-        rewrites = dict(sum((rewriter.counts for rewriter in rewriters), Counter[str]()))
-        if rewrites:
-            update_graphs(module, entries)
-        refusals = [refusal for rewriter in rewriters for refusal in rewriter.refusals]
-        seconds = time.perf_counter() - start
-        result = PassResult(each.name, seconds, rewrites, _count_operations(module), refusals)
-        report.passes.append(result)
-        if after_each:
-            after_each(module, result)
+    with roomy_placeholders(entries):
+        unsure = graphs_with_unsure_inputs(module)
+        editor_of = functools.cache(lambda graph: Editor(graph, graph not in unsure))
+        for each in (each for each in passes if each.name not in skip):
+            start = time.perf_counter()
+            rewrites: Counter[str] = Counter()
+            refusals = []
+            for graph in module.graphs:
+                rewriter = Rewriter(editor_of(graph), veto)
+                _run_pass(each, rewriter, skip)
+                rewrites += rewriter.counts
+                refusals += rewriter.refusals
+            if rewrites:
+                update_graphs(module, entries)
+            seconds, count = time.perf_counter() - start, _count_operations(module)
+            report.passes.append(PassResult(each.name, seconds, dict(rewrites), count, refusals))
+            if after_each:
+                after_each(module, report.passes[-1])
     return report
 
 

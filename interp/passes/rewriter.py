@@ -78,7 +78,7 @@ class Rewriter:
             return False
         origins = origins_of(operations)
         for operation in new:
-            operation.origins = origins
+            operation.origins = operation.origins or origins
             operation.inputs = [t and adopted.get(t, t) for t in operation.inputs]
             operation.outputs = [adopted.get(t, t) for t in operation.outputs]
         replaced = dict.fromkeys(editor.producers[old] for old in results)

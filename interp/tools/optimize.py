@@ -53,7 +53,14 @@ def optimize_model(
     ]
     veto = spares_circle_builtins if circle else None
     report = run_passes(module, passes, skip=skip, veto=veto, after_each=after_each)
+    _mark_axes_as_the_file_did(module)
     builtins = (circle_dialect() if circle else tflite_dialect()).operator_codes
     kinds = (operation.kind for graph in module.graphs for operation in graph.operations)
     own = Counter(k for k in kinds if k not in builtins and not k.startswith(CUSTOM_PREFIX))
     return Optimized((write_circle if circle else write_tflite)(module), report, own)
+
+
+def _mark_axes_as_the_file_did(module: Module) -> None:
+    for tensor in (tensor for graph in module.graphs for tensor in graph.tensors()):
+        if tensor.guessed_axes is not None:
+            tensor.dynamic_axes = tensor.guessed_axes

@@ -35,9 +35,6 @@ def inline_composites(rewriter: Rewriter) -> None:
                 inlined = True
     if inlined:
         editor.commit()
-        for tensor in editor.graph.tensors():
-            if not tensor.shape_is_known:
-                tensor.dynamic_axes = frozenset()
         infer_shapes(editor.graph, editor.inputs_are_sure)
 
 
@@ -70,5 +67,6 @@ def _expand(draft: Draft) -> list[Tensor]:
     for inner in graph.operations:
         inputs = [tensor and copies[tensor] for tensor in inner.inputs]
         outputs = [copies[tensor] for tensor in inner.outputs]
-        draft.new_operations.append(replace(inner, inputs=inputs, outputs=outputs, index=None))
+        copy = replace(inner, inputs=inputs, outputs=outputs, index=None, origins=())
+        draft.new_operations.append(copy)
     return [copies[tensor] for tensor in graph.outputs]

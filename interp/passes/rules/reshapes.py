@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from interp.ir import Tensor
-from interp.passes.editor import same_storage
+from interp.passes.editor import origins_of, same_storage
 from interp.passes.matching import Match, rule
 from interp.passes.rules.common import (
     RESHAPES,
@@ -76,4 +76,7 @@ def sink_reshape(m: Match) -> Tensor | None:
     if m.k and not varies_only_along(-1, m.k, m.reshaped):
         return None
     others = [values(m.k).reshape(-1)] if m.k else []
-    return reshape(m, m.rebuild(m.y, m.x, *others), m.y.shape_signature)
+    y = reshape(m, m.rebuild(m.y, m.x, *others), m.y.shape_signature)
+    for new, old in zip(m.new_operations, m.operations):  # the two only change places
+        new.origins = origins_of([old])
+    return y

@@ -100,11 +100,13 @@ def rows(n, shape=(6, 4)):
 
 
 def test_sink_reshape():
-    assert_fires(
+    module = assert_fires(
         reshapes.sink_reshape,
         lambda n: n.TANH(n.SUB(rows(n), n.random(1, 4))),
         "ABS SUB TANH RESHAPE",
     )
+    for operation in module.main.operations[1:]:
+        assert [origin.kind for origin in operation.origins] == [operation.kind]
 
 
 @cases(
