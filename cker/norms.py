@@ -4,15 +4,18 @@ import numpy as np
 
 from cker.fixed_point import Multiplier, inverse_square_root, narrow, rescale
 from cker.pool import sum_pool
-from cker.types import Array, Operand
+from cker.types import Array, Namespace, Operand
 from cker.window import Window
 
 _LEAST_NORM = 1e-6
 
 
 def l2_normalize(x: Array) -> Operand:
-    norm = np.sqrt(np.square(x, dtype=np.float64).sum(-1, keepdims=True))
-    return x / np.maximum(norm, _LEAST_NORM)
+    return x * inverse_norm(np.square(x, dtype=np.float64).sum(-1, keepdims=True))
+
+
+def inverse_norm(sum_of_squares: Operand, xp: Namespace = np) -> Operand:
+    return (1 / xp.maximum(xp.sqrt(sum_of_squares), _LEAST_NORM)).astype(np.float32)
 
 
 def l2_normalize_8bit(x: Array, *, zero_point: int) -> Operand:

@@ -1,5 +1,6 @@
 """L2_NORMALIZATION and LOCAL_RESPONSE_NORMALIZATION."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -7,11 +8,17 @@ import numpy as np
 from cker import norms
 from interp.ops.activation import FUSED_ACTIVATION
 from interp.ops.node import Node
-from interp.ops.plan import Computed
+from interp.ops.plan import Arrays, Computed, Plan
 from interp.ops.registry import operator
 from interp.ops.rows import expect_output_grid, input_rows
 
 _RESPONSE_OPTIONS = {"radius": 0, "bias": 0.0, "alpha": 0.0, "beta": 0.0}
+
+
+@dataclass(frozen=True, eq=False)
+class L2Normalize(Plan):
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0][...] = norms.l2_normalize(inputs[0])
 
 
 @operator(
@@ -20,12 +27,12 @@ _RESPONSE_OPTIONS = {"radius": 0, "bias": 0.0, "alpha": 0.0, "beta": 0.0}
     options=FUSED_ACTIVATION,
     types=(np.float32, np.int8, np.uint8),
 )
-def l2_normalization(node: Node) -> Computed:
+def l2_normalization(node: Node) -> Plan:
     x, activation = input_rows(node), node.options["fused_activation_function"]
     if activation != "NONE":
         raise node.unsupported(f"the fused activation {activation!r} is not supported")
     if x.dtype == np.float32:
-        return Computed((x.type,), norms.l2_normalize)
+        return L2Normalize((x.type,))
     expect_output_grid(node, 1 / 128, np.iinfo(x.dtype).min + 128)
     zero_point = node.quantization(x).zero_point
     return Computed((x.type,), partial(norms.l2_normalize_8bit, zero_point=zero_point))

@@ -35,6 +35,12 @@ class ByteSoftmax(Plan):
         outputs[0][...] = softmax.softmax_8bit(inputs[0], self.exponentials, outputs[0].dtype)
 
 
+@dataclass(frozen=True, eq=False)
+class LogSoftmax(Plan):
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0][...] = log_softmax(inputs[0])
+
+
 @operator(
     "SOFTMAX",
     inputs=("input",),
@@ -61,12 +67,12 @@ def prepare_softmax(node: Node) -> Plan:
 
 
 @operator("LOG_SOFTMAX", inputs=("input",), types=(np.float32, np.int8, np.uint8))
-def prepare_log_softmax(node: Node) -> Computed:
+def prepare_log_softmax(node: Node) -> Plan:
     x = input_rows(node)
     if not x.size:
         return Computed((x.type,), np.copy)
     if x.dtype == np.float32:
-        return Computed((x.type,), log_softmax)
+        return LogSoftmax((x.type,))
     expect_output_grid(node, 1 / 16, np.iinfo(x.dtype).max)
     scale = node.quantization(x).scale
     if scale <= 2**-26:

@@ -42,7 +42,7 @@ class FloatSoftmax(Kernel):
                     work(inputs + start, outputs + start, length, statistics + row.index)
 
     def _find_maximum(self, x: Pointer, y: Pointer, length: Value, highest: Pointer) -> None:
-        highest.store(_row_maximum(x, length, self.lanes, -np.inf))
+        highest.store(row_maximum(x, length, self.lanes, -np.inf))
 
     def _exponentiate(self, x: Pointer, y: Pointer, length: Value, statistic: Pointer) -> None:
         """Takes the row's maximum, and leaves the inverse of its sum."""
@@ -78,7 +78,7 @@ class ByteSoftmax(Kernel):
         length, exponentials, lanes = arguments.size(), arguments.pointer(INT32), self.lanes
         with function.loop(*arguments.tasks) as row:
             x, y = inputs + row.index * length, outputs + row.index * length
-            highest = _row_maximum(x, length, lanes, np.iinfo(self.input).min)
+            highest = row_maximum(x, length, lanes, np.iinfo(self.input).min)
             highest = highest.astype(function.index_dtype)
 
             def numerators(start: Value) -> Value:
@@ -95,7 +95,7 @@ class ByteSoftmax(Kernel):
                 (y + start).store(shares(numerators(start), *inverse, self.output, xp))
 
 
-def _row_maximum(x: Pointer, length: Value, lanes: int, lowest: float) -> Value:
+def row_maximum(x: Pointer, length: Value, lanes: int, lowest: float) -> Value:
     identity = x.function.constant(lowest, x.dtype, lanes)
     # This may lose a NaN, which then turns up in its own exponential.
     return reduce_row(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -94,10 +93,8 @@ class _Maps:
         self.launches += fold_launches(target, fold, self._x, plan.grouping, (1, 3), planes)
         if size > count:
             spread = View.dense((3 * count, size // count))
-            source, terms = (
-                Strided(terms, spread._replace(strides=(1, 0))),
-                self._temporary((3, size)),
-            )
+            source = Strided(terms, spread._replace(strides=(1, 0)))
+            terms = self._temporary((3, size))
             self.launches.append(map_launch(target, [source], Strided(terms, spread)))
         return [self._broadcast(terms, plan.statistics_shape, plane * size) for plane in range(3)]
 
@@ -138,9 +135,7 @@ class _Maps:
         return Strided(tensor, view)
 
     def _temporary(self, shape: Shape) -> Tensor:
-        """If x's size is dynamic, so are the rows of a map over this."""
-        dynamic_axes = frozenset(range(len(shape)) if self._x.dynamic_axes else ())
-        return replace(temporary(shape, FLOAT32), dynamic_axes=dynamic_axes)
+        return temporary(shape, FLOAT32, like=self._x)
 
 
 def _affine(term: _Term, gamma: Strided | None, beta: Strided | None) -> _Term:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from interp.codegen.emit.types import BOOL, INT32, INT64, UINT8, NotNative
 from interp.codegen.kernels.folds import Extreme, Total
 from interp.codegen.kernels.reduce import Fold, Reduction, Stage
 from interp.codegen.kernels.rows import row_lanes
-from interp.codegen.launch import At, Launch
+from interp.codegen.launch import Argument, At, Launch, Sweep
 from interp.codegen.lowering.chains import can_emit
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant, temporary
@@ -21,11 +22,33 @@ from interp.ir import Array, DType, Shape, Tensor
 from interp.ops.reduction import FindExtreme, Reduce
 
 _VECTORS_AT_ONCE = 4
-# Chunks are what threads share. They follow from the shape alone, so results do too.
 _CHUNK_ELEMENTS = 1 << 15
 _LEAST_CHUNK_ROWS = 64
 _POSITION_BITS = {INT32: 23, INT64: 31}
 _NO_CONSTANTS = np.zeros(0)
+
+
+class _Run(NamedTuple):
+    """A tensor seen as three axes, of which the middle one is reduced."""
+
+    outer: int
+    length: int
+    width: int
+
+    @property
+    def chunk(self) -> int:
+        """The rows of one task. They follow from the shape alone, so results do too."""
+        rows = row_lanes(_CHUNK_ELEMENTS // self.width + 1, _CHUNK_ELEMENTS)
+        rows = max(rows, _LEAST_CHUNK_ROWS)
+        return rows if self.length > 2 * rows else self.length
+
+    @property
+    def chunks(self) -> int:
+        return -(-self.length // self.chunk)
+
+    @property
+    def tasks(self) -> int:
+        return self.outer * self.chunks
 
 
 @lowers(Reduce)
@@ -60,31 +83,23 @@ def fold_launches(
     outputs: Sequence[At],
     constants: Array = _NO_CONSTANTS,
 ) -> list[Launch]:
-    """Reduce `x`, seen in `shape`, along `axes`."""
-    # A kernel takes as many planes to write as there are partial results.
-    assert len(outputs) == len(fold.partials)
+    """Reduce `x`, seen in `shape`, along `axes`. There is an output for each partial result."""
     launches: list[Launch] = []
     planes, pending = [At(x)], _runs(shape, axes)
     while pending:
-        outer, length, width = pending.pop(0)
-        chunk = max(_LEAST_CHUNK_ROWS, row_lanes(_CHUNK_ELEMENTS // width + 1, _CHUNK_ELEMENTS))
-        chunk = chunk if length > 2 * chunk else length
-        chunks = -(-length // chunk)
-        if chunks > 1:
-            pending.insert(0, (outer, chunks, width))
-        kernel = _kernel(target, fold, Stage(not launches, not pending), chunk, width)
-        partials = [At(temporary((outer, chunks, width), dtype)) for dtype in fold.partials]
+        run = pending.pop(0)
+        if run.chunks > 1:
+            pending.insert(0, run._replace(length=run.chunks))
+        kernel = _kernel(target, fold, Stage(not launches, not pending), run)
+        partials = [At(temporary((run.tasks, run.width), dtype)) for dtype in fold.partials]
         written = partials if pending else list(outputs)
-        sizes, pointers = (length, chunk, chunks, width), (constant(constants), *planes, *written)
-        blocks = -(-width // kernel.columns)
-        cycles = outer * blocks * (20 + length / kernel.rows * 4 * len(fold.partials))
-        launches.append(Launch(kernel, (*sizes, *pointers), outer * chunks, cycles, blocks))
+        launches.append(_launch(kernel, run, constant(constants), planes, written))
         planes = written
     return launches
 
 
-def _runs(shape: Shape, axes: Shape) -> list[tuple[int, int, int]]:
-    """[outer, length, width] for each run of neighbouring reduced axes, from the first on."""
+def _runs(shape: Shape, axes: Shape) -> list[_Run]:
+    """Each run of neighbouring reduced axes, from the first on."""
     runs, outer, width = [], 1, math.prod(shape)
     # An axis of 1 between two reduced axes need not part them.
     spans = [(i in axes, n) for i, n in enumerate(shape) if n != 1 or i in axes]
@@ -92,18 +107,36 @@ def _runs(shape: Shape, axes: Shape) -> list[tuple[int, int, int]]:
         size = math.prod(n for _, n in run)
         width //= size
         if is_reduced:
-            runs.append((outer, size, width))
+            runs.append(_Run(outer, size, width))
         else:
             outer *= size
-    return [run for run in runs if run[1] > 1] or runs[:1] or [(1, 1, outer)]
+    return [run for run in runs if run.length > 1] or runs[:1] or [_Run(1, 1, outer)]
 
 
-def _kernel(target: Target, fold: Fold, stage: Stage, length: int, width: int) -> Reduction:
+def _kernel(target: Target, fold: Fold, stage: Stage, run: _Run) -> Reduction:
     lanes = _VECTORS_AT_ONCE * target.vector_bytes // max(4, fold.partials[0].itemsize)
-    if width >= lanes:
+    if run.width >= lanes:
         return Reduction(fold, stage, lanes, 1)
-    rows = row_lanes(length, row_lanes(lanes // width, lanes)) if stage.is_first else 1
-    return Reduction(fold, stage, width, rows)
+    rows = row_lanes(run.chunk, row_lanes(lanes // run.width, lanes)) if stage.is_first else 1
+    return Reduction(fold, stage, run.width, rows)
+
+
+def _launch(
+    kernel: Reduction, run: _Run, constants: At, read: list[At], written: list[At]
+) -> Launch:
+    arguments: list[Argument] = [run.length, run.chunk, run.chunks, run.width, constants]
+    blocks = -(-run.width // kernel.columns)
+    cycles = run.tasks * blocks * (8 + run.chunk / kernel.rows * 3 * len(written))
+    x, y = read[0].tensor, written[0].tensor
+    sweeps: tuple[Sweep, ...] = ()
+    # With sweeps, each chunk is reduced while its producer still has it in the cache.
+    if kernel.stage.is_first and y.size == run.tasks * run.width:
+        chunks = Sweep.over_rows(x, run.length * run.width, run.chunk * run.width, run.chunks, 1)
+        # A short last chunk reaches back to fill a vector.
+        lead = (kernel.rows - 1) * run.width
+        chunks = chunks._replace(lead=lead, extent=chunks.extent + lead)
+        sweeps = (Sweep.over_rows(y, y.size, run.width, run.tasks, 1), chunks)
+    return Launch(kernel, (*arguments, *read, *written), run.tasks, cycles, blocks, sweeps=sweeps)
 
 
 def _stored(dtype: DType) -> DType:

@@ -12,7 +12,7 @@ from interp.codegen.emit.types import UINT8
 from interp.codegen.kernels.resize import Resample
 from interp.codegen.kernels.rows import row_lanes
 from interp.codegen.kernels.span import Span
-from interp.codegen.launch import At, Launch
+from interp.codegen.launch import At, Launch, Sweep
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant, temporary
 from interp.codegen.target import Target
@@ -78,4 +78,5 @@ def _launch(
     vectors = images * len(rows) * len(columns) * -(-channels // kernel.span.lanes)
     cycles = vectors * (_CYCLES_TO_BLEND if kernel.blend else _CYCLES_TO_COPY)
     arguments = (At(x), math.prod(shape[1:]), At(y), *sizes)
-    return Launch(kernel, (*arguments, *tables), images * len(rows), cycles)
+    sweeps = (Sweep.over_rows(y, y.size // images, y.size // images // len(rows), len(rows), 1),)
+    return Launch(kernel, (*arguments, *tables), images * len(rows), cycles, sweeps=sweeps)
