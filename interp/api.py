@@ -61,7 +61,7 @@ def make_engine(module: Module, backend: str, threads: int | None, optimize: boo
     check_module(module)
     originals = dict(zip(module.graphs, clone_module(module).graphs)) if optimize else None
     if optimize:
-        passes.optimize(module)
+        passes.optimize_to_run(module)
     return Engine(module, chosen, originals)
 
 

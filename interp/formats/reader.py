@@ -34,6 +34,7 @@ class _Reader:
         self._model = flatbuffer.decode(content, dialect)
         self._storage = Storage(content, self._model["buffers"])
         self._kinds = [(self._kind(c), c["version"]) for c in self._model["operator_codes"]]
+        self._variables: dict[str, Tensor] = {}
         # Made ahead, since an operator may call a graph that comes after its own.
         self._graphs = [Graph(record["name"] or "") for record in self._model["subgraphs"]]
 
@@ -89,7 +90,16 @@ class _Reader:
                     tensor.quantization = decode_quantization(parameters, tensor, tensors)
         except ModelError as error:
             raise located(error, f"tensor {index} {record['name'] or ''!r}") from None
-        return tensors
+        return self._share_variables(tensors)
+
+    def _share_variables(self, tensors: list[Tensor]) -> list[Tensor]:
+        """A variable with a first value is ours, and is one tensor in every graph that names it."""
+        shared = {t: t.name for t in tensors if t.is_variable and t.data is not None}
+        earlier = {
+            t: self._variables[name] for t, name in shared.items() if name in self._variables
+        }
+        self._variables |= {name: earlier.get(t, t) for t, name in shared.items()}
+        return [earlier.get(tensor, tensor) for tensor in tensors]
 
     def _tensor(self, record: Record, index: int) -> Tensor:
         sizes, signature = integers(record["shape"]), integers(record["shape_signature"])

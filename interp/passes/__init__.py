@@ -3,7 +3,7 @@
 from interp.errors import PatternError
 from interp.passes.manager import Pass, PassResult, Report, run_passes
 from interp.passes.matching import Match, Rule, rule
-from interp.passes.pipeline import optimize, register, unregister
+from interp.passes.pipeline import optimize, optimize_to_run, register, unregister
 
 __all__ = [
     "Match",
@@ -13,6 +13,7 @@ __all__ = [
     "Report",
     "Rule",
     "optimize",
+    "optimize_to_run",
     "register",
     "rule",
     "run_passes",

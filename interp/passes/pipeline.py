@@ -20,6 +20,7 @@ from interp.passes.rules import (
     reshapes,
     transposes,
 )
+from interp.passes.variables import promote_variables
 
 _registered: list[Rule] = []
 
@@ -108,6 +109,15 @@ OPTIMIZING = (
 def optimize(module: Module, **settings: Any) -> Report:
     """Run the default pipeline in place on a checked module. `settings` are `run_passes`'s."""
     return run_passes(module, OPTIMIZING, **settings)
+
+
+def optimize_to_run(module: Module) -> None:
+    """As `optimize`, with the rewrites whose results only this runtime knows."""
+    if any(op.kind == "CALL_ONCE" for graph in module.graphs for op in graph.operations):
+        # Shapes and first values show only once composites are inlined and constants folded.
+        run_passes(module, [each for each in OPTIMIZING if each.name in ("inline", "constants")])
+        promote_variables(module)
+    optimize(module)
 
 
 def register(rule: Rule) -> Rule:
