@@ -93,7 +93,7 @@ def _promotion(module: Module, variable: Variable, uses: Sequence[_Use]) -> _Pro
 
 
 def _first_assignment(module: Module, accesses: Sequence[_Use]) -> _Use | None:
-    """The assignment of a constant that CALL_ONCE makes before any other access, if there is one."""
+    """The constant that CALL_ONCE assigns before any other access, if it does."""
     graphs = {use.graph for use in accesses}
     users = [entry for entry in entry_graphs(module) if not graphs.isdisjoint(reachable([entry]))]
     openings = [_opening_initializers(entry) for entry in users]
