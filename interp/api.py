@@ -27,6 +27,7 @@ from interp.runtime.state import State
 from interp.runtime.summary import Summary, summarize
 
 if TYPE_CHECKING:
+    from interp.runtime.timing import Timer
     from interp.runtime.tracing import Layer, Trace
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Module
@@ -128,6 +129,12 @@ class Runner:
     def summary(self) -> Summary:
         """The operations after passes, where each runs, and the arena's size."""
         return summarize(self._engine, self._entry.graph)
+
+    def timer(self) -> Timer:
+        """What `interp.tools.profile` times the operations with."""
+        from interp.runtime.timing import Timer
+
+        return Timer(self._engine, self._entry, stateful=self._turn is not None)
 
     def trace(self, /, *inputs: Any, **named: Any) -> Trace:
         """Every tensor that the file's graph takes or computes, by name, even if `run` fuses it.

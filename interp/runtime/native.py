@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import ctypes
 import itertools
 from collections.abc import Collection, Mapping, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 from interp.codegen import driver
 from interp.codegen.jit import Code, Definition
 from interp.codegen.kernels.slide import Slide
-from interp.codegen.launch import At, Call, Launch
+from interp.codegen.launch import At, Call, Launch, Phase
 from interp.codegen.lower import Lowered, exposed_tensors, lower
 from interp.codegen.lowering.site import Packings
 from interp.codegen.schedule import Scheduler
@@ -92,6 +93,13 @@ class NativeStretch:
             ]
             for phase in self.phases
         ]
+
+    def with_phases(self, phases: list[Phase], target: Target) -> NativeStretch:
+        """A copy that makes these calls instead."""
+        other = copy.copy(self)
+        launches = [call.launch for phase in phases for part in phase for call in part]
+        other.phases, other._code, other._job = phases, ProgramCode(launches, target), None
+        return other
 
     def bind(self, placement: Placement, addresses: Array) -> backend.Call:
         functions = self._code.functions()

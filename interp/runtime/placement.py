@@ -27,6 +27,8 @@ class Placement:
     owners: list[Tensor]
     """The tensors with a region of their own, in order: inputs, outputs, then all others."""
     arena_size: int
+    lifetimes: dict[Tensor, Lifetime]
+    """Of the tensors in the arena."""
 
 
 def copy_step(source: Tensor, destination: Tensor, origin: Operation | None = None) -> Step:
@@ -94,4 +96,4 @@ def place_tensors(
     places = {tensor: Place(ARENA, offset) for tensor, offset in zip(lifetimes, offsets)}
     places.update({root: Place(region) for region, root in enumerate(owners, FIRST_OWN_REGION)})
     places.update({view: places[root] for view, root in views.items() if root in places})
-    return Placement(places, list(owners.values()), arena_size)
+    return Placement(places, list(owners.values()), arena_size, lifetimes)

@@ -1,0 +1,118 @@
+"""Run an entry point as `Model.run` does, and record when each operation runs."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from interp.ir import Array, Graph, Operation, Tensor
+from interp.ops.plan import Arrays, Plan
+from interp.ops.planning import Step
+from interp.runtime.backend import Stretch
+from interp.runtime.executor import Engine, Executor
+from interp.runtime.instance import Instance
+from interp.runtime.lane import Lane
+from interp.runtime.ports import EntryPoint
+from interp.runtime.program import Program
+from interp.runtime.state import State
+from interp.runtime.timeline import ArenaMap, Block, Log, Span, Work
+
+
+class Timer:
+    """It has state of its own, so the model's stays as it is."""
+
+    def __init__(self, engine: Engine, entry: EntryPoint, stateful: bool) -> None:
+        self._log: Log = []
+        backend = _TimedBackend(engine.backend, self._log)
+        self._executor = _TimedExecutor(Engine(engine.module, backend), self._log)
+        self._timed = Lane(self._executor, entry, stateful)
+        self._plain = Lane(Executor(engine, State()), entry, stateful)
+
+    def seconds(self, inputs: Sequence[Any]) -> float:
+        """The length of a run that records nothing."""
+        start = time.perf_counter()
+        self._plain.run(inputs, {})
+        return time.perf_counter() - start
+
+    def spans(self, inputs: Sequence[Any]) -> list[Span]:
+        self._log.clear()
+        self._timed.run(inputs, {})
+        return [span for spans in self._log for span in spans()]
+
+    def arenas(self) -> Iterator[tuple[Graph, ArenaMap]]:
+        """The arena of each program that has run."""
+        for program, graph in self._executor.graphs.items():
+            placement = program.placement
+            moments = [moment for stage in program.stages for moment in _moments(stage)]
+            blocks = [
+                Block(tensor.name, placement.places[tensor].offset, *lifetime)
+                for tensor, lifetime in placement.lifetimes.items()
+            ]
+            yield graph, ArenaMap(moments, blocks)
+
+
+@dataclass(frozen=True, eq=False)
+class _TimedPlan(Plan):
+    plan: Plan
+    work: Work
+    log: Log
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        start = time.perf_counter()
+        self.plan.invoke(inputs, outputs)
+        end = time.perf_counter()
+        self.log.append(lambda: [Span(self.work, 0, start, end, end - start, self.work.macs)])
+
+
+class _TimedBackend:
+    def __init__(self, backend: Any, log: Log) -> None:
+        self.name, self.threads = backend.name, backend.threads
+        self._backend = backend
+        self._log = log
+        self._clock: Any = None
+
+    def lower(
+        self, steps: Sequence[Step], outputs: Collection[Tensor], views: Collection[Tensor]
+    ) -> list[Step | Stretch]:
+        return list(map(self._timed, self._backend.lower(steps, outputs, views)))
+
+    def _timed(self, stage: Any) -> Step | Stretch:
+        if isinstance(stage, Step):
+            work = Work.of([stage], "reference")
+            return stage._replace(plan=_TimedPlan(stage.plan.outputs, stage.plan, work, self._log))
+        from interp.runtime.stamping import Clock, StampedStretch  # these need llvmlite
+
+        self._clock = self._clock or Clock(self._backend.target)
+        return StampedStretch(stage, self._clock, self._log)
+
+
+class _TimedExecutor(Executor):
+    def __init__(self, engine: Engine, log: Log) -> None:
+        super().__init__(engine, State())
+        self.graphs: dict[Program, Graph] = {}
+        self._log = log
+
+    def instance(self, graph: Graph, program: Program) -> Instance:
+        self.graphs[program] = graph
+        return super().instance(graph, program)
+
+    def _invoke(self, source: Operation, arrays: Sequence[Array | None]) -> Sequence[Array]:
+        first, start = len(self._log), time.perf_counter()
+        results = super()._invoke(source, arrays)
+        end, inner = time.perf_counter(), self._log[first:]
+
+        def spans() -> list[Span]:
+            called = [span for spans in inner for span in spans()]
+            own = end - start - sum(span.share for span in called)
+            return [Span(Work((source,), "reference"), 0, start, end, own, 0), *called]
+
+        self._log[first:] = [spans]
+        return results
+
+
+def _moments(stage: Any) -> list[list[Work]]:
+    if isinstance(stage, Step):
+        return [[cast(_TimedPlan, stage.plan).work]]
+    return list(stage.moments())
