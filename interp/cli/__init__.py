@@ -15,9 +15,11 @@ COMMANDS = [
     "run",
     "inspect",
     "bench",
-    "cache",
+    "profile",
+    "diff",
     "optimize",
     "export",
+    "cache",
 ]
 
 

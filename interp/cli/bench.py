@@ -9,7 +9,7 @@ import click
 import numpy as np
 
 from interp.cli.inputs import InputChoice, input_options
-from interp.cli.options import ModelChoice, json_option, model_options
+from interp.cli.options import ModelChoice, json_option, model_options, runs_option
 from interp.cli.terminal import echo_json, echo_table
 
 _DEFAULT_SECONDS = 1.0
@@ -19,12 +19,7 @@ _MIN_RUNS = 5
 @click.command(short_help="Time a model's loading and its runs.")
 @model_options
 @input_options
-@click.option(
-    "--runs",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Runs to time.  [default: as many as take a second]",
-)
+@runs_option
 @json_option
 def bench(choice: ModelChoice, inputs: InputChoice, runs: int | None, as_json: bool) -> None:
     """Time loading MODEL, its first run, which compiles it, and the runs after that.

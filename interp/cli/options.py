@@ -15,6 +15,12 @@ from interp import api
 Command = Callable[..., None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+runs_option = click.option(
+    "--runs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Runs to time.  [default: about a second of them]",
+)
 
 _MODEL_PARAMETERS = [
     click.argument("model"),

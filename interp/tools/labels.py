@@ -64,7 +64,7 @@ def _by_number(names: dict[int, str], count: int | None) -> list[str]:
             f"it numbers its labels {min(names)} to {max(names)}, and the model's classes are 0 "
             f"to {count - 1}"
         )
-    return [names.get(index, "") for index in range(max(names) + 1)]
+    return [names.get(index, "") for index in range(count or max(names) + 1)]
 
 
 def _listed(lines: list[str], count: int | None) -> list[str]:

@@ -34,7 +34,7 @@ def test_names_that_start_with_numbers(tmp_path):
 
 
 def test_numbers_may_be_left_out(tmp_path):
-    assert read_labels(written(tmp_path, "l.txt", "0 a\n2 c"), 4) == ["a", "", "c"]
+    assert read_labels(written(tmp_path, "l.txt", "0 a\n2 c"), 4) == ["a", "", "c", ""]
 
 
 @pytest.mark.parametrize(

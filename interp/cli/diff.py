@@ -1,0 +1,116 @@
+"""`interp diff`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from interp.api import BACKENDS, Runner
+from interp.cli.inputs import InputChoice, input_options
+from interp.cli.options import ModelChoice, json_option, model_options
+from interp.cli.terminal import echo_heading, echo_json, echo_table
+from interp.runtime.inputs import in_port_order
+from interp.tools import diff as tool
+
+
+@click.command(short_help="Compare two models, or two backends, layer by layer.")
+@model_options
+@click.argument("other")
+@input_options
+@click.option(
+    "--other-backend",
+    type=click.Choice(BACKENDS),
+    help="The backend for OTHER.  [default: as for MODEL]",
+)
+@click.option(
+    "--min-snr",
+    type=float,
+    metavar="DB",
+    help=f"A layer below this is wrong.  [default: {tool.MIN_SNR_ALIKE:g} if the models have the "
+    f"same precision, or else {tool.MIN_SNR_QUANTIZED:g}]",
+)
+@json_option
+def diff(
+    choice: ModelChoice,
+    other: str,
+    inputs: InputChoice,
+    other_backend: str | None,
+    min_snr: float | None,
+    as_json: bool,
+) -> None:
+    """Compare each layer of OTHER with MODEL's, and name the first that goes wrong.
+
+    INPUT is as for `interp run`. A model with one input takes any number of samples. Without any,
+    one is made up.
+
+    \b
+    Examples:
+      interp diff float.tflite int8.tflite a.jpg b.jpg --range 0,1
+      interp diff model.tflite model.tflite --backend reference --other-backend native
+    """
+    choices = choice, replace(choice, model=other, backend=other_backend or choice.backend)
+    a, b = (each.runner(each.load()) for each in choices)
+    result = tool.diff(a, b, _samples(inputs, a), min_snr, inputs.reading)
+    if as_json:
+        echo_json(_document(result))
+    else:
+        _echo_report(result, is_made_up=not inputs.arguments)
+
+
+def _samples(inputs: InputChoice, runner: Runner) -> list[list[Any]]:
+    arguments = inputs.arguments
+    size = 1 if len(runner.inputs) == 1 else len(arguments) or 1
+    groups = (arguments[start : start + size] for start in range(0, len(arguments), size))
+    sources = (inputs._replace(arguments=group).sources(runner) for group in groups)
+    return [in_port_order(runner.inputs, *each) for each in sources]
+
+
+def _document(result: tool.Diff) -> dict[str, Any]:
+    firsts = {"first_different": result.first_different, "first_wrong": result.first_wrong}
+    return {
+        "layers": [each.describe() for each in result.layers],
+        "outputs": [each.describe() for each in result.outputs],
+        "unmatched": result.unmatched,
+        "min_snr": result.min_snr,
+    } | {name: first and first.describe() for name, first in firsts.items()}
+
+
+def _echo_report(result: tool.Diff, is_made_up: bool) -> None:
+    echo_heading("Layers")
+    header = "", "model", "other", "matched by", "max error", "RMS error", "SNR dB", "saturated"
+    rows = [_cells(each, each is result.first_wrong) for each in result.layers + result.outputs]
+    echo_table([header, *rows], right_aligned=range(4, 8))
+    echo_heading("Result")
+    facts = {
+        "unmatched": "{} of the model's layers, {} of the other's".format(
+            *map(len, result.unmatched)
+        ),
+        "first different": _verdict(result.first_different, "none"),
+        "first wrong": _verdict(result.first_wrong, f"none is below {result.min_snr:g} dB"),
+    }
+    if result.first_wrong and result.first_wrong.note:
+        facts["likely cause"] = result.first_wrong.note
+    if is_made_up:
+        facts["input"] = "made up; quantised ranges suit only real inputs"
+    echo_table(list(facts.items()))
+
+
+def _cells(each: tool.Comparison, is_marked: bool) -> tuple[str, ...]:
+    return (
+        ">" if is_marked else "",
+        each.operation,
+        each.other_operation,
+        each.matched_by,
+        f"{each.max_error:.3g}",
+        f"{each.rms_error:.3g}",
+        f"{each.snr:.1f}" if each.noise else "equal",
+        f"{each.saturation:.2%}" if each.clipped else "",
+    )
+
+
+def _verdict(each: tool.Comparison | None, otherwise: str) -> str:
+    if each is None:
+        return otherwise
+    return f"{each.other_operation}, at {each.snr:.1f} dB: {each.other_name}"
