@@ -75,10 +75,10 @@ def _make_backend(name: str, threads: int | None) -> Backend:
         return ReferenceBackend()
     from interp.runtime.native import NativeBackend  # the reference backend needs no llvmlite
 
-    return NativeBackend(threads or _usable_cpus())
+    return NativeBackend(threads or usable_cpus())
 
 
-def _usable_cpus() -> int:
+def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -17,6 +17,8 @@ COMMANDS = [
     "bench",
     "profile",
     "diff",
+    "report",
+    "batch",
     "optimize",
     "export",
     "cache",

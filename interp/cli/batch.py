@@ -1,0 +1,96 @@
+"""`interp batch`."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from interp.cli.files import OUTPUT_FILE
+from interp.cli.inputs import reading_options
+from interp.cli.options import ModelChoice, answer_options, json_option, model_options
+from interp.cli.terminal import echo_json, echo_table, printable
+from interp.tools import batch as tool
+from interp.tools.batch.results import FORMS
+
+
+@click.command(short_help="Run a model over a folder, a glob or a stacked array.")
+@model_options
+@click.argument("data")
+@click.option(
+    "-o", "--output", type=OUTPUT_FILE, required=True, help="A .csv, .jsonl or .npy file."
+)
+@reading_options
+@answer_options
+@click.option(
+    "--truth",
+    metavar="FILE|folders",
+    help="Measure accuracy against the labels in a file, or the names of the samples' folders.",
+)
+@click.option(
+    "--workers",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Processes, each of which runs the model on one thread.  [default: the CPUs available]",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+@json_option
+def batch(choice: ModelChoice, data: str, output: Path, as_json: bool, **options: Any) -> None:
+    """Run MODEL on each sample of DATA, and write the results in order.
+
+    A bad sample is reported and skipped, and the exit status is then 1. After an interruption, the
+    same command resumes.
+
+    \b
+    Examples:
+      interp batch model.tflite photos/ --truth folders -o results.csv
+      interp batch model.tflite 'clips/**/*.wav' -o results.jsonl --scheduler tcp://host:8786
+    """
+    if output.suffix not in FORMS:
+        raise click.BadParameter(f"the name must end in {', '.join(FORMS)}", param_hint="-o")
+    model = replace(choice, threads=choice.threads or 1).load()
+    with contextlib.ExitStack() as stack:
+        progress = _Progress(stack)
+        tally = tool.batch(
+            model, data, output, signature=choice.signature, on_progress=progress, **options
+        )
+    facts: dict[str, Any] = {"samples": tally.total, "skipped": len(tally.failures)}
+    accuracy = {"top_1": tally.top_1, "top_5": tally.top_5} if options["truth"] else {}
+    if as_json:
+        echo_json(facts | accuracy | {"failures": tally.failures})
+    else:
+        shares = [(name.replace("_", "-"), f"{share:.2%}") for name, share in accuracy.items()]
+        echo_table([*facts.items(), *shares], right_aligned={1})
+    if tally.failures:
+        sys.exit(1)
+
+
+class _Progress:
+    """A bar on a terminal, and anywhere a line for each sample that is skipped."""
+
+    def __init__(self, stack: contextlib.ExitStack) -> None:
+        self._stack = stack
+        self._bar: Any = None
+        self._shown = tool.Tally(0)
+
+    def __call__(self, tally: tool.Tally) -> None:
+        if self._bar is None:
+            if tally.done:
+                click.echo(f"resuming after {tally.done} of {tally.total} samples", err=True)
+            bar = click.progressbar(
+                length=tally.total - tally.done,
+                show_pos=True,
+                file=sys.stderr,
+                hidden=not sys.stderr.isatty(),
+            )
+            self._bar = self._stack.enter_context(bar)
+        else:
+            self._bar.update(tally.done - self._shown.done)
+        erase_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
+        for failure in tally.failures[len(self._shown.failures) :]:
+            click.echo(f"{erase_bar}skipped {printable(failure)}", err=True)
+        self._shown = tally
