@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from interp.ir import Graph, Operation, Shape, Tensor
+from interp.ops.registry import operator_of
 from interp.passes.draft import Draft
 from interp.passes.editor import Editor
 from interp.passes.matching import Match, rule
@@ -28,6 +29,7 @@ from interp.passes.rules.composites import composite_of
 
 @rule("y = SWISH(x, beta=%beta)", needs_shapes=False)
 def decompose_swish(m: Match) -> Tensor:
+    _check(m.root)
     argument = m.x if m.beta == 1 else m.op("MUL", m.x, float(m.beta))
     return m.op("MUL", m.x, m.op("LOGISTIC", argument))
 
@@ -73,6 +75,11 @@ def _offer_each(rewriter: Rewriter, name: str, build: Callable[[Draft], list[Ten
             rewriter.offer(name, Draft([operation], operation.outputs, rewriter.editor), build)
 
 
+def _check(operation: Operation) -> None:
+    """Where only a run can tell the shapes, nothing has looked at its options or ranks yet."""
+    operator_of(operation).prepare(operation)
+
+
 def _is_circle_builtin(norm: Operation) -> bool:
     count = {"INSTANCE_NORM": 3, "RMS_NORM": 2}.get(norm.kind)
     present = len(norm.operands) == count and all(norm.inputs[:count])
@@ -81,6 +88,7 @@ def _is_circle_builtin(norm: Operation) -> bool:
 
 def _wrapped(draft: Draft) -> list[Tensor]:
     [norm] = draft.operations
+    _check(norm)
     inputs = [tensor and replace(tensor, data=None) for tensor in norm.inputs]
     inner = replace(norm, inputs=inputs, outputs=[replace(tensor) for tensor in norm.outputs])
     graph = Graph(norm.kind.lower(), inner.operands, list(inner.outputs), [inner])
@@ -94,6 +102,7 @@ def _wrapped(draft: Draft) -> list[Tensor]:
 
 def _decomposed(draft: Draft) -> list[Tensor]:
     [norm] = draft.operations
+    _check(norm)
     if norm.kind == "BATCH_NORM":
         return _batch_norm(draft, norm)
     x, (gamma, beta) = norm.operands[0], [*norm.inputs, None, None][1:3]

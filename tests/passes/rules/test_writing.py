@@ -15,6 +15,7 @@ from tests.passes.nets import (
     cases,
     feeds_for,
     kinds,
+    only,
     run,
 )
 
@@ -74,6 +75,12 @@ def test_a_normalization_that_writes_state_stays(sweep):
     assert_declines(
         sweep, lambda n: batch_norm(n, 1, n.variable((4,)), n.variable((4,)), training=True)
     )
+
+
+def test_a_normalization_of_unknown_shape_is_checked_before_it_is_spelled_out():
+    module = build(lambda n: n.LAYER_NORM(n.CAST(n.WHERE(n.x(4), dtype=np.int64), dtype="f4")))
+    [result] = only(writing.decompose_normalizations)(module).passes
+    assert "out of range for rank 0" in result.refusals[0]
 
 
 @pytest.mark.parametrize(("beta", "left"), [(1, "LOGISTIC MUL"), (1.7, "MUL LOGISTIC MUL")])
