@@ -120,6 +120,8 @@ class _Reader:
             index=index,
         )
         tensor.data = self._storage.constant(record, tensor)
+        if tensor.is_constant:  # its data settles its shape, whatever its signature says
+            tensor.dynamic_axes = frozenset()
         return tensor
 
     def _fill_operation(self, operation: Operation, record: Record, tensors: list[Tensor]) -> None:

@@ -6,6 +6,7 @@ from interp.tools.optimize import optimize_model
 from tests.conformance.harness import assert_same, run_litert
 from tests.passes.nets import build, kinds
 from tests.passes.rules.spellings import keras
+from tests.passes.rules.test_transposes import channels_first, last
 
 
 def any_size_file(make):
@@ -47,3 +48,9 @@ def test_an_axis_that_the_file_marks_dynamic_stays_so_though_every_probe_fills_i
     model = interp.load(any_size_file(truncated_size), backend="reference")
     [size] = model.run(np.ones((1, 5, 7, 2), np.float32)).values()
     assert size.tolist() == [5]
+
+
+def test_a_constant_that_the_file_marks_dynamic_is_not():
+    module = build(lambda n: last(n, n.ADD(channels_first(n), n.random(1, 6, 1, 1))))
+    module.main.operations[1].inputs[1].dynamic_axes = frozenset({0})
+    assert kinds(interp.load(write_tflite(module), backend="reference").module) == ["ADD"]
