@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Module
 
 BACKENDS = ("native", "reference")
+PRECISIONS = ("float32", "bfloat16")
 
 
 def load(
@@ -41,6 +42,7 @@ def load(
     threads: int | None = None,
     optimize: bool = True,
     dequantize: bool = False,
+    precision: str = "float32",
 ) -> Model:
     """Read and check a model. Code is generated at the first run, or by `Session.prepare`.
 
@@ -50,15 +52,18 @@ def load(
         threads: How many threads one run may use. By default, the CPUs that the process may use.
         optimize: Whether to run the optimisation passes.
         dequantize: Whether `run` turns quantised outputs into float32.
+        precision: `bfloat16` lets float layers round their operands, on a CPU where that is faster.
     """
     module = source if isinstance(source, Module) else read_model(source)
-    engine = make_engine(module, backend, threads, optimize)
+    engine = make_engine(module, backend, threads, optimize, precision)
     return Model(engine, dequantize)
 
 
-def make_engine(module: Module, backend: str, threads: int | None, optimize: bool) -> Engine:
+def make_engine(
+    module: Module, backend: str, threads: int | None, optimize: bool, precision: str = "float32"
+) -> Engine:
     """Check the module, optimise it in place, and pair it with a backend."""
-    chosen = _make_backend(backend, threads)
+    chosen = _make_backend(backend, threads, precision)
     check_module(module)
     originals = dict(zip(module.graphs, clone_module(module).graphs)) if optimize else None
     if optimize:
@@ -66,16 +71,18 @@ def make_engine(module: Module, backend: str, threads: int | None, optimize: boo
     return Engine(module, chosen, originals)
 
 
-def _make_backend(name: str, threads: int | None) -> Backend:
+def _make_backend(name: str, threads: int | None, precision: str) -> Backend:
     if name not in BACKENDS:
         raise InputError(f"there is no backend {name!r}; the backends are {list(BACKENDS)}")
+    if precision not in PRECISIONS:
+        raise InputError(f"there is no precision {precision!r}; choose from {list(PRECISIONS)}")
     if threads is not None and threads < 1:
         raise InputError(f"threads must be at least 1, not {threads}")
     if name == "reference":
         return ReferenceBackend()
     from interp.runtime.native import NativeBackend  # the reference backend needs no llvmlite
 
-    return NativeBackend(threads or usable_cpus())
+    return NativeBackend(threads or usable_cpus(), precision=precision)
 
 
 def usable_cpus() -> int:
@@ -203,4 +210,11 @@ class Model(Runner):
         """A pickled model is its file, so it starts from fresh state and suits its new CPU."""
         backend = self._engine.backend
         content = write_tflite(self.module)
-        return load, (content, backend.name, backend.threads, False, self._dequantize)
+        return load, (
+            content,
+            backend.name,
+            backend.threads,
+            False,
+            self._dequantize,
+            backend.precision,
+        )

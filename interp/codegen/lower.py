@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from interp.codegen.emit.types import NotNative
@@ -10,7 +10,7 @@ from interp.codegen.launch import Launch
 from interp.codegen.lowering.registry import lowerings
 from interp.codegen.lowering.site import Dataflow, Packings, Site
 from interp.codegen.target import Target
-from interp.ir import Tensor
+from interp.ir import Operation, Tensor
 from interp.ops.plan import Copy
 from interp.ops.planning import Step
 
@@ -28,6 +28,7 @@ def lower(
     views: Mapping[Tensor, Tensor],
     target: Target,
     packings: Packings,
+    tile_rank: Callable[[Operation], int] = lambda _: 0,
 ) -> list[Step | Lowered]:
     """In running order. A step that has no native form stays as it is; one that is a view goes."""
     flow = Dataflow(steps, outputs)
@@ -36,7 +37,7 @@ def lower(
     for position, step in enumerate(steps):
         if position in flow.fused or any(tensor in views for tensor in step.operation.outputs):
             continue
-        site = Site(flow, position, target, packings)
+        site = Site(flow, position, target, packings, tile_rank(step.operation))
         try:
             launches = [launch.renamed(roots) for launch in _lower_site(site)]
         except NotNative:

@@ -30,6 +30,8 @@ class Target:
     dot_pixels: int = 1
     dot_words: int = 1
     """The widest byte product sums so many words, for each of so many pixels and each channel."""
+    rounds_to_bfloat16: bool = False
+    """Whether float layers may multiply in bfloat16, which the user has to ask for."""
     is_microcontroller: bool = False
     """It has no cache, issues one instruction at a time, and is short of RAM and flash."""
 
@@ -95,3 +97,13 @@ def choose_target() -> Target:
     if target.features <= host_features():
         return target
     return replace(target, features=frozenset(), cpu="")
+
+
+def with_bfloat16(target: Target) -> Target:
+    """The target with bfloat16 products, if they are faster than float32 here, as AMD's are."""
+    from llvmlite import binding
+
+    is_faster = "avx512bf16" in host_features() and binding.get_host_cpu_name().startswith("znver")
+    if not (is_faster and "avx512f" in target.features):
+        return target
+    return replace(target, rounds_to_bfloat16=True, features=target.features | {"avx512bf16"})

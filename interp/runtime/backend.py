@@ -25,6 +25,7 @@ class Stretch(Protocol):
 class Backend(Protocol):
     name: str
     threads: int
+    precision: str
 
     def lower(
         self, steps: Sequence[Step], outputs: Collection[Tensor], views: Mapping[Tensor, Tensor]
@@ -35,6 +36,7 @@ class Backend(Protocol):
 class ReferenceBackend:
     name = "reference"
     threads = 1
+    precision = "float32"
 
     def lower(
         self, steps: Sequence[Step], outputs: Collection[Tensor], views: Mapping[Tensor, Tensor]

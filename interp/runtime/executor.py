@@ -20,7 +20,7 @@ from interp.runtime.instance import Instance
 from interp.runtime.program import Planner, Program, RecentValues
 from interp.runtime.state import State
 
-_INSTANCES_KEPT = 4  # for each place in a graph where a program starts; each holds an arena
+_INSTANCES_KEPT = 8  # for each place in a graph where a program starts; each holds an arena
 
 
 class Engine:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import functools
+from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from interp.errors import InputError
+from interp.errors import Error, InputError
 from interp.ir import Array
+from interp.runtime.batching import pieces, separates_samples
 from interp.runtime.executor import Executor
 from interp.runtime.inputs import gather_inputs, split_batch
 from interp.runtime.instance import Instance
 from interp.runtime.ports import EntryPoint
 from interp.runtime.session import first_program
+
+_STEADY_SIZES = 3  # so many batch sizes in turn are each worth a program of their own
 
 
 class Lane:
@@ -25,6 +30,10 @@ class Lane:
         self._entry = entry
         self._stateful = stateful
         self._names = [port.name for port in entry.outputs]
+        self._has_dynamic_batch = not stateful and all(
+            t.dynamic_axes == {0} for t in entry.graph.inputs
+        )
+        self._recent_batches: deque[int] = deque(maxlen=2 * _STEADY_SIZES)
         self._instance: Instance | None = None
         self._input_count = -1
         self._inputs: list[tuple[int, Array, Any, tuple[int, ...]]] = []
@@ -53,14 +62,45 @@ class Lane:
         executor, graph, ports = self._executor, self._entry.graph, self._entry.inputs
         arrays = gather_inputs(ports, inputs, named)
         samples = split_batch(ports, arrays, self._stateful)
+        if samples is None and (parts := self._familiar_pieces(arrays)):
+            return self._run_each(parts)
         shapes = [array.shape for array in (samples[0] if samples else arrays)]
         program = first_program(executor.engine, self._entry, shapes)
         if program.deferred is None and not any(port.dtype.hasobject for port in ports):
             self._expect(executor.instance(graph, program))
         if samples is None:
             return dict(zip(self._names, executor.call(graph, arrays)))
-        results = [executor.call(graph, sample) for sample in samples]
+        return self._run_each(samples)
+
+    def _run_each(self, parts: Sequence[Sequence[Array]]) -> dict[str, Array]:
+        results = [self._executor.call(self._entry.graph, part) for part in parts]
         return dict(zip(self._names, map(_joined, zip(*results))))
+
+    def _familiar_pieces(self, arrays: Sequence[Array]) -> list[list[Array]]:
+        """The batch in pieces, if its size keeps changing and that makes no difference."""
+        sizes = {array.shape[:1] for array in arrays}
+        if not self._has_dynamic_batch or len(sizes) != 1:
+            return []
+        [(batch,)] = sizes
+        is_unfamiliar = batch not in self._recent_batches
+        self._recent_batches.append(batch)
+        if not (
+            is_unfamiliar and len(set(self._recent_batches)) > _STEADY_SIZES and self._is_separable
+        ):
+            return []
+        return [[array[piece] for array in arrays] for piece in pieces(batch)]
+
+    @functools.cached_property
+    def _is_separable(self) -> bool:
+        engine, ports = self._executor.engine, self._entry.inputs
+        try:
+            programs = [
+                first_program(engine, self._entry, [(n, *p.shape[1:]) for p in ports])
+                for n in (1, 2)
+            ]
+        except Error:
+            return False
+        return engine.backend.name == "native" and separates_samples(*programs)
 
     def _expect(self, instance: Instance) -> None:
         if instance is not self._instance:

@@ -16,13 +16,14 @@ from interp.codegen.launch import At, Call, Launch, Phase
 from interp.codegen.lower import Lowered, exposed_tensors, lower
 from interp.codegen.lowering.site import Packings
 from interp.codegen.schedule import Scheduler
-from interp.codegen.target import Target, choose_target
+from interp.codegen.target import Target, choose_target, with_bfloat16
 from interp.errors import ExecutionError
 from interp.ir import Array, Tensor
 from interp.ops.planning import Step
 from interp.runtime import backend
 from interp.runtime.code import CODE
 from interp.runtime.placement import Placement
+from interp.runtime.tile_ranks import TileRanks
 from interp.runtime.workers import MOST_THREADS, WORKERS
 
 _RUN = ctypes.CFUNCTYPE(ctypes.c_int32)  # without declared arguments, ctypes converts none
@@ -32,15 +33,21 @@ _FAULTS_PER_TAG = 16
 class NativeBackend:
     name = "native"
 
-    def __init__(self, threads: int, target: Target | None = None) -> None:
+    def __init__(
+        self, threads: int, target: Target | None = None, precision: str = "float32"
+    ) -> None:
         self.threads = min(threads, MOST_THREADS)
         self.target = target or choose_target()
+        self.precision = precision
+        if precision == "bfloat16":
+            self.target = with_bfloat16(self.target)
+        self.tile_ranks = TileRanks.stored(self.target)
         self._packings: Packings = {}
 
     def lower(
         self, steps: Sequence[Step], outputs: Collection[Tensor], views: Mapping[Tensor, Tensor]
     ) -> list[Step | NativeStretch]:
-        work = lower(steps, outputs, views, self.target, self._packings)
+        work = lower(steps, outputs, views, self.target, self._packings, self.tile_ranks.of)
         exposed = exposed_tensors(work, outputs, views)
         launches = [x for item in work if isinstance(item, Lowered) for x in item.launches]
         scheduler = Scheduler(launches, exposed, self.threads, self.target)

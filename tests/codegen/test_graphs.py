@@ -2,17 +2,20 @@
 
 from dataclasses import replace
 
+import ml_dtypes
 import numpy as np
 import pytest
 
 import interp
 from interp.codegen.kernels.slide import Slide
-from interp.codegen.target import choose_target
+from interp.codegen.lowering.tiling import TILE_RANKS
+from interp.codegen.target import choose_target, with_bfloat16
 from interp.formats import read_model, write_tflite
 from interp.ops.checking import check_module
 from interp.runtime.code import CODE
 from interp.runtime.executor import Engine
 from interp.runtime.native import NativeBackend
+from interp.runtime.tile_ranks import TileRanks
 from tests.conformance.harness import (
     assert_conforms,
     assert_same,
@@ -136,3 +139,30 @@ def test_another_batch_size_compiles_nothing(arithmetic):
     for size in (3, 2, 100, 5000):
         [got] = model.run(random_array(rng, (size, 4, 4, 2), x.dtype)).values()
         assert (got.shape, CODE.compiled) == ((size, 10), compiled)
+
+
+@arithmetics
+def test_no_tile_changes_a_bit(arithmetic):
+    rng = np.random.default_rng(5)
+    module = random_network(rng, arithmetic, (1, 14, 12, 24), depth=6)
+    content, feed, results = write_tflite(module), random_inputs(rng, module), []
+    for rank in (0, 2, TILE_RANKS - 1):
+        model = interp.load(content)
+        model._engine.backend.tile_ranks = TileRanks({}, default=rank)
+        results.append(model.run(*feed))
+    np.testing.assert_equal(results[1:], results[:1] * 2)
+
+
+@pytest.mark.parametrize("target", ["avx512-vbmi", "portable"])
+def test_bfloat16_rounds_the_operands_and_nothing_else(target, monkeypatch):
+    monkeypatch.setenv("INTERP_TARGET", target)
+    rng, builder = np.random.default_rng(0), interp.Builder()
+    x, weights = (rng.normal(size=(rows, 46)).astype(np.float32) for rows in (9, 20))
+    x[1, 3] = np.nan
+    module = builder.module(
+        builder.op("FULLY_CONNECTED", builder.input("x", x.shape), weights, None)
+    )
+    rounding = replace(with_bfloat16(choose_target()), rounds_to_bfloat16=True)
+    [got] = interp.Model(Engine(module, NativeBackend(1, rounding))).run(x).values()
+    x, weights = (array.astype(ml_dtypes.bfloat16).astype(np.float32) for array in (x, weights))
+    assert_same(got, x @ weights.T)

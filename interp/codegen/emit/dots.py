@@ -1,4 +1,4 @@
-"""Dot products of small integers, in each CPU's own instructions. Each has a plain-IR form.
+"""Dot products of narrow numbers, in each CPU's own instructions. Each has a plain-IR form.
 
 Operands are int32 words that hold two or four values.
 """
@@ -8,10 +8,21 @@ from __future__ import annotations
 import functools
 import operator
 
-from interp.codegen.emit.types import INT8, INT16, INT32, UINT8
-from interp.codegen.emit.value import Value, concatenate, split
+from interp.codegen.emit.types import FLOAT32, INT8, INT16, INT32, UINT8
+from interp.codegen.emit.value import Value, concatenate, multiply_add, split
 
 _VNNI = frozenset({"avx512vnni", "avxvnni"})
+
+
+def dot_bfloats(total: Value, a: Value, b: Value) -> Value:
+    """Add to each float32 lane the products of the two bfloat16 values in that lane of each."""
+    a, b = a.view(INT32), b.view(INT32)
+    if "avx512bf16" in total.function.target.features:
+        name = f"llvm.x86.avx512bf16.dpbf16ps.{32 * total.lanes}"
+        return total.function.call(name, [total, a, b], FLOAT32, total.lanes)
+    for halves in ((a & -(1 << 16), b & -(1 << 16)), (a << 16, b << 16)):
+        total = multiply_add(halves[0].view(FLOAT32), halves[1].view(FLOAT32), total)
+    return total
 
 
 def dot_pairs(total: Value, a: Value, b: Value) -> Value:

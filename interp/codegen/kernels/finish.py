@@ -179,7 +179,9 @@ class RescaledWide(Finish):
             (s.value.astype(INT64) * s.section(0).astype(INT64) + s.section(2)) >> s.section(1)
             for s in group
         ]
-        result: Value = narrow(concatenate(parts) + self.zero_point, self.clamp, self.dtype, xp)
+        result: Value = narrow(
+            concatenate(parts).astype(INT32) + self.zero_point, self.clamp, self.dtype, xp
+        )
         return result
 
 

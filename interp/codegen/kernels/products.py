@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import enum
 
-from interp.codegen.emit.dots import dot_pairs, dot_quads, dot_signed_quads
-from interp.codegen.emit.types import FLOAT32, INT8, INT16, INT32, UINT8
+import numpy as np
+
+from cker.types import Namespace, Operand
+from interp.codegen.emit import xp
+from interp.codegen.emit.dots import dot_bfloats, dot_pairs, dot_quads, dot_signed_quads
+from interp.codegen.emit.types import FLOAT32, INT8, INT16, INT32, UINT8, UINT16
 from interp.codegen.emit.value import Value, multiply_add
 from interp.codegen.target import Target
 from interp.ir import DType
@@ -13,6 +17,7 @@ from interp.ir import DType
 
 class Product(enum.Enum):
     FLOATS = (FLOAT32, FLOAT32, FLOAT32)
+    BFLOATS = (UINT16, UINT16, FLOAT32)
     PAIRS = (INT16, INT16, INT32)
     QUADS = (UINT8, INT8, INT32)
     SIGNED_QUADS = (INT8, INT8, INT32)
@@ -30,6 +35,8 @@ class Product(enum.Enum):
     def accumulate(self, total: Value, x: Value, weights: Value) -> Value:
         if self is Product.FLOATS:
             return multiply_add(x, weights, total)
+        if self is Product.BFLOATS:
+            return dot_bfloats(total, x, weights)
         if self is Product.PAIRS:
             return dot_pairs(total, x, weights)
         return (dot_quads if self is Product.QUADS else dot_signed_quads)(total, x, weights)
@@ -41,4 +48,14 @@ class Product(enum.Enum):
         return 128 if stored == INT8 else -128
 
     def to_operand(self, x: Value) -> Value:
+        if self is Product.BFLOATS:
+            rounded: Value = bfloat16_bits(x, xp)
+            return rounded
         return (x ^ x.constant(0x80) if self.offset(x.dtype) else x).astype(self.operand)
+
+
+def bfloat16_bits(x: Operand, xp: Namespace = np) -> Operand:
+    """The top half of each float32, rounded to nearest with ties to even."""
+    bits = x.view(np.uint32)
+    rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
+    return xp.where(xp.isnan(x), 0x7FC0, rounded).astype(np.uint16)

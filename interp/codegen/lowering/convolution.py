@@ -8,9 +8,10 @@ from cker.summation import HybridArithmetic
 from cker.window import Window
 from interp.codegen.emit.types import NotNative
 from interp.codegen.launch import POINT, Launch
-from interp.codegen.lowering.contraction import Images, Part, least_rows, part_launches
+from interp.codegen.lowering.contraction import part_launches
 from interp.codegen.lowering.finish import summing_of
 from interp.codegen.lowering.operands import behind_padding, stored_zero
+from interp.codegen.lowering.parts import Images, Part, least_rows
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant_data
 from interp.ir import Array

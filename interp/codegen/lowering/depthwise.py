@@ -75,7 +75,7 @@ def lower_depthwise(site: Site, plan: DepthwiseConvolution) -> list[Launch]:
         True,
         ending.epilogue(channels),
     )
-    kernel, cycles = _best_variant(plainest, rows, site.target)
+    kernel, cycles = _ranked_variants(plainest, rows, site.target)[: site.tile_rank + 1][-1]
     kernel = replace(kernel, epilogue=ending.epilogue(kernel.cell_channels))
 
     layout = (tuple(kernel.lines.patterns), kernel.weight_stride)
@@ -128,9 +128,9 @@ def _pack(summing: Summing, kernel: Depthwise) -> At:
 
 
 @functools.lru_cache(1024)
-def _best_variant(kernel: Depthwise, rows: int, target: Target) -> tuple[Depthwise, float]:
+def _ranked_variants(kernel: Depthwise, rows: int, target: Target) -> list[tuple[Depthwise, float]]:
     estimates = ((k, _cycles(k, rows, target)) for k in _variants(kernel, rows, target))
-    return min(estimates, key=lambda estimate: estimate[1])
+    return sorted(estimates, key=lambda estimate: estimate[1])[: tiling.TILE_RANKS]
 
 
 def _variants(kernel: Depthwise, rows: int, target: Target) -> Iterator[Depthwise]:

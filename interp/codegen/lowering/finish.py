@@ -13,7 +13,7 @@ from interp.codegen.emit.primitives import can_truncate
 from interp.codegen.emit.types import FLOAT32, NotNative
 from interp.codegen.kernels import finish as finishes
 from interp.codegen.kernels.finish import Finish
-from interp.codegen.kernels.products import Product
+from interp.codegen.kernels.products import Product, bfloat16_bits
 from interp.codegen.lowering.nearest import nearest_in_integers
 from interp.codegen.lowering.requantize import Channels, Finishing
 from interp.codegen.lowering.site import Site, constant_data
@@ -78,6 +78,10 @@ def plan_summing(
     bias = np.zeros(len(weights), np.int32) if bias is None else bias
     if isinstance(arithmetic, FloatArithmetic):
         finish = finishes.Clamped(FLOAT32, arithmetic.clamp)
+        # Winograd's method saves more on 3x3 filters. An odd run would end in half a word.
+        suits = weights.shape[1:-1] != (3, 3) and weights.shape[-1] % 2 == 0
+        if target.rounds_to_bfloat16 and suits:
+            return Summing(Product.BFLOATS, bfloat16_bits(weights), bias.astype(np.float32), finish)
         return Summing(Product.FLOATS, weights, bias.astype(np.float32), finish)
     quads = quads if target.dots_bytes and dtypes[0] != np.int16 else Quads.NEVER
     if isinstance(arithmetic, HybridArithmetic):

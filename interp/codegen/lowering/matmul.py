@@ -16,9 +16,10 @@ from interp.codegen.kernels.chain import Chain, Link
 from interp.codegen.kernels.matmul import MatMul
 from interp.codegen.kernels.rows import row_lanes
 from interp.codegen.launch import POINT, Launch, Sweep
-from interp.codegen.lowering.contraction import Images, Part, least_rows, part_launches
+from interp.codegen.lowering.contraction import part_launches
 from interp.codegen.lowering.finish import summing_of
 from interp.codegen.lowering.map import map_launch
+from interp.codegen.lowering.parts import Images, Part, least_rows
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant_data, temporary
 from interp.codegen.lowering.strided import Strided, outer_loops, simplest_axes

@@ -39,10 +39,14 @@ class Dataflow:
 
 
 class Site:
-    def __init__(self, flow: Dataflow, position: int, target: Target, packings: Packings) -> None:
+    def __init__(
+        self, flow: Dataflow, position: int, target: Target, packings: Packings, tile_rank: int = 0
+    ) -> None:
         self.step = flow.steps[position]
         self.operation = self.step.operation
         self.target = target
+        self.tile_rank = tile_rank
+        """0 for the tile that the cost model likes best, and so on. It changes no result."""
         self.positions = [position]
         """Those of the steps that the launches stand for. They run in place of the last."""
         self._flow = flow

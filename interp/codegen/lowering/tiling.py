@@ -18,6 +18,8 @@ _LEVEL2_BYTES_PER_CYCLE = 24
 _LEVEL3_BYTES_PER_CYCLE = 32  # of which part hides behind the multiplications
 _CYCLES_PER_TILE = 8
 _MOST_VECTORS = 8
+_TILES_KEPT = 40
+TILE_RANKS = 6  # how many of the best tiles are worth measuring
 _RELUCTANCE = 0.001  # what each accumulator must gain, to be worth the time to compile it
 
 
@@ -30,14 +32,30 @@ class Workload(NamedTuple):
     finish_cost: float
     joins_pixels: bool = True
     """Whether a vector of results may span pixels."""
-    may_fold: bool = True
+    fold: int | None = None
+    """If it is not free to be chosen."""
 
 
-@functools.lru_cache(4096)
 def choose_tile(work: Workload, target: Target) -> tuple[Tile, float]:
-    """The best tile, and the cycles that an image then takes."""
+    """The best tile by the model, and the cycles that an image then takes."""
+    return _ranked(work, target)[0]
+
+
+def runner_up(work: Workload, target: Target, rank: int) -> Tile:
+    """The tile that many places behind the best, among those that sum in the same order."""
+    ranked = _ranked(work, target)
+    if not rank:
+        return ranked[0][0]
+    alike = [tile for tile, _ in ranked if tile.fold == ranked[0][0].fold]
+    # Tiles of one shape differ little, so the best of each width and area stands for them.
+    distinct = {(tile.vectors, tile.pixels): tile for tile in reversed(alike)}
+    return sorted(distinct.values(), key=alike.index)[: rank + 1][-1]
+
+
+@functools.lru_cache(1024)
+def _ranked(work: Workload, target: Target) -> list[tuple[Tile, float]]:
     estimates = ((tile, _cycles(work, tile, target)) for tile in _candidates(work, target))
-    return min(estimates, key=lambda estimate: estimate[1])
+    return sorted(estimates, key=lambda estimate: estimate[1])[:_TILES_KEPT]
 
 
 def streaming_cycles(weight_bytes: int, target: Target) -> float:
@@ -52,7 +70,7 @@ def even_share(total: int, most: int) -> int:
 
 def _candidates(work: Workload, target: Target) -> Iterator[Tile]:
     # Without a fused instruction, a product needs a register of its own.
-    spare = 1 if work.product is Product.FLOATS or target.dots_bytes else 2
+    spare = 1 if work.product.word.kind == "f" or target.dots_bytes else 2
     for fold in _folds(work, target):
         for vectors in range(1, min(-(-work.channels * fold // target.lanes), _MOST_VECTORS) + 1):
             room = target.registers - spare
@@ -67,11 +85,13 @@ def _candidates(work: Workload, target: Target) -> Iterator[Tile]:
 
 def _folds(work: Workload, target: Target) -> Iterator[int]:
     pixels = work.rows * work.columns
-    may_be_wide = work.may_fold and is_wide(work.product, target.dot_words, target)
-    if may_be_wide and pixels >= target.dot_pixels:
+    if work.fold:
+        yield work.fold
+        return
+    if is_wide(work.product, target.dot_words, target) and pixels >= target.dot_pixels:
         yield target.dot_words
         return
-    for fold in (1 << power for power in range(target.lanes.bit_length() if work.may_fold else 1)):
+    for fold in (1 << power for power in range(target.lanes.bit_length())):
         if fold > 1 and work.channels % (2 * target.lanes // fold) == 0 and pixels > 8:
             return
         yield fold

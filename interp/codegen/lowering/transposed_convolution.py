@@ -14,8 +14,9 @@ from cker.summation import Arithmetic, HybridArithmetic, IntegerArithmetic
 from cker.window import Window
 from interp.codegen.emit.types import NotNative
 from interp.codegen.launch import Launch
-from interp.codegen.lowering.contraction import Images, Part, part_launches
+from interp.codegen.lowering.contraction import part_launches
 from interp.codegen.lowering.finish import Summing, bias_of, plan_summing
+from interp.codegen.lowering.parts import Images, Part
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant_data
 from interp.ir import Array

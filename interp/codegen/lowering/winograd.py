@@ -12,7 +12,13 @@ from interp.codegen.kernels.rows import row_lanes
 from interp.codegen.kernels.tile import Depth
 from interp.codegen.kernels.winograd import Winograd
 from interp.codegen.kernels.winograd_transforms import Scheme
-from interp.codegen.lowering.tiling import Workload, choose_tile, even_share, streaming_cycles
+from interp.codegen.lowering.tiling import (
+    Workload,
+    choose_tile,
+    even_share,
+    runner_up,
+    streaming_cycles,
+)
 from interp.codegen.target import Target
 
 # Transformed weights are several times as large. Past this, memory counts for more than time.
@@ -22,7 +28,7 @@ _MOST_INTEGER_CHANNELS = 917
 
 
 def winograd_options(
-    direct: Contraction, rows: int, target: Target
+    direct: Contraction, rows: int, target: Target, tile_rank: int
 ) -> Iterator[tuple[Winograd, float]]:
     """Kernels that can stand in for `direct`, each with the cycles that one of its strips takes."""
     window, channels = direct.window, direct.source.channels
@@ -43,11 +49,16 @@ def winograd_options(
             min(rows, direct.output.columns) >= scheme.outputs and weight_bytes <= _LARGEST_WEIGHTS
         )
         if window.size == (scheme.taps, scheme.taps) and fits:
-            yield _option(direct, scheme, rows, weight_bytes, target)
+            yield _option(direct, scheme, rows, weight_bytes, target, tile_rank)
 
 
 def _option(
-    direct: Contraction, scheme: Scheme, rows: int, weight_bytes: int, target: Target
+    direct: Contraction,
+    scheme: Scheme,
+    rows: int,
+    weight_bytes: int,
+    target: Target,
+    tile_rank: int,
 ) -> tuple[Winograd, float]:
     inputs, outputs, planes = direct.source.channels, direct.output.channels, scheme.inputs**2
     strips, across = -(-rows // scheme.outputs), -(-direct.output.columns // scheme.outputs)
@@ -58,13 +69,13 @@ def _option(
     band_strips = even_share(strips, max(1, 2 * most // across))
     chunk = even_share(band_strips * across, most)
     work = Workload(direct.product, Depth(inputs), chunk, 1, outputs, finish_cost=2)
-    tile, multiplying = choose_tile(work, target)
+    tile, (_, multiplying) = runner_up(work, target, tile_rank), choose_tile(work, target)
     direct = replace(direct, tile=tile, band_strips=band_strips)
     kernel = Winograd(**vars(direct), scheme=scheme, chunk=chunk)
 
     lanes = target.vector_bytes // direct.product.operand.itemsize
     input_vectors = -(-inputs // row_lanes(inputs, lanes))
-    output_vectors = kernel.panels * -(-min(outputs, kernel.panel_channels) // target.lanes)
+    output_vectors = -(-outputs // target.lanes)
     per_cell = 1 + scheme.inputs / 4
     finishing = scheme.outputs**2 * direct.epilogue.cost / 4
     transforming = (
