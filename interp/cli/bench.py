@@ -20,8 +20,11 @@ _MIN_RUNS = 5
 @model_options
 @input_options
 @runs_option
+@click.option("--tune", is_flag=True, help="First measure the layers' tiles, and keep the fastest.")
 @json_option
-def bench(choice: ModelChoice, inputs: InputChoice, runs: int | None, as_json: bool) -> None:
+def bench(
+    choice: ModelChoice, inputs: InputChoice, runs: int | None, tune: bool, as_json: bool
+) -> None:
     """Time loading MODEL, its first run, which compiles it, and the runs after that.
 
     INPUT is as for `interp run`. Without any, floats and quantised inputs are random, and the
@@ -31,6 +34,7 @@ def bench(choice: ModelChoice, inputs: InputChoice, runs: int | None, as_json: b
     Example:
       interp bench examples/digits.tflite --threads 1
     """
+    tuning = {"tiles_improved": _tune(choice, inputs)} if tune else {}
     start = time.perf_counter()
     runner = choice.runner(choice.load())
     load_seconds = time.perf_counter() - start
@@ -43,12 +47,19 @@ def bench(choice: ModelChoice, inputs: InputChoice, runs: int | None, as_json: b
         "median": np.median(later),
         "p90": np.percentile(later, 90),
     }
-    facts = {"backend": choice.backend, "runs": len(later)}
+    facts = {"backend": choice.backend, "runs": len(later), **tuning}
     if as_json:
         echo_json(facts | {f"{name}_ms": 1000 * value for name, value in seconds.items()})
     else:
         times = [(name.replace("_", " "), f"{1000 * s:.4f} ms") for name, s in seconds.items()]
         echo_table([*facts.items(), *times], right_aligned={1})
+
+
+def _tune(choice: ModelChoice, inputs: InputChoice) -> int:
+    from interp.tools.tune import tune
+
+    runner = choice.runner(choice.load())
+    return tune(runner, *inputs.sample(runner))
 
 
 def _durations(call: Callable[[], object], runs: int | None) -> list[float]:

@@ -41,6 +41,11 @@ class Timer:
         self._timed.run(inputs, {})
         return [span for spans in self._log for span in spans()]
 
+    @property
+    def programs(self) -> list[Program]:
+        """Those that have run."""
+        return list(self._executor.graphs)
+
     def arenas(self) -> Iterator[tuple[Graph, ArenaMap]]:
         """The arena of each program that has run."""
         for program, graph in self._executor.graphs.items():
@@ -68,7 +73,7 @@ class _TimedPlan(Plan):
 
 class _TimedBackend:
     def __init__(self, backend: Any, log: Log) -> None:
-        self.name, self.threads = backend.name, backend.threads
+        self.name, self.threads, self.precision = backend.name, backend.threads, backend.precision
         self._backend = backend
         self._log = log
         self._clock: Any = None
