@@ -42,7 +42,7 @@ def report(runner: Runner, *inputs: Any, title: str = "model", runs: int | None 
 
 
 def _duration(seconds: float) -> str:
-    return f"{seconds * 1e3:,.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.1f} µs"
+    return f"{seconds * 1e3:,.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2f} µs"
 
 
 def _size(nbytes: float) -> str:
