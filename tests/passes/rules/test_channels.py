@@ -30,7 +30,7 @@ def widest_after_passes(content, feed):
 
 
 @pytest.mark.parametrize("arithmetic", ["float32", "int8", "uint8"])
-def test_dead_channels_are_dropped_down_to_a_whole_vector(arithmetic):
+def test_drop_dead_channels_leaves_a_whole_vector(arithmetic):
     assert widest_after_passes(*network(arithmetic)) == 16
 
 
