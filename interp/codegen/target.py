@@ -73,7 +73,7 @@ TARGETS = {
         _signing("neon-i8mm", 32, _DOT | {"i8mm"}, "generic", dot_pixels=2, dot_words=2),
         _signing("neon-dotprod", 32, _DOT, "generic"),
         # These leave out the registers that a product takes while it widens its operands.
-        _signing("neon", 29, {"neon"}, "generic"),
+        _signing("neon", 26, {"neon"}, "generic"),
         _signing("simd128", 12, {"simd128", "bulk-memory"}, "generic"),
         _signing("helium", 8, {"mve"}, "cortex-m55", dot_words=4, is_microcontroller=True),
         _signing("dsp", 7, {"dsp"}, "cortex-m4", vector_bytes=4, is_microcontroller=True),

@@ -1,5 +1,6 @@
 """Write a module to a file, and compare our answers with those of LiteRT's reference kernels."""
 
+import contextlib
 import os
 from unittest import mock
 
@@ -10,10 +11,13 @@ from hypothesis import strategies as st
 import interp
 from interp.formats import write_tflite
 from interp.ir import Quantization
+from tests.devices.boards import run_exported
 
 FLOAT_TOLERANCE = 2e-5  # of the expected tensor's largest magnitude
 # One target for each vector width. Between them, they take every way to multiply.
 TESTED_TARGETS = os.environ.get("INTERP_TEST_TARGETS", "avx512-vbmi avx2 portable").split()
+# Export targets, such as `aarch64`, on which to run every model that can be exported as well.
+TESTED_DEVICES = os.environ.get("INTERP_TEST_DEVICES", "").split()
 
 rngs = st.integers(0, 2**32).map(np.random.default_rng)
 # Below, at and above the vector widths and their multiples.
@@ -90,6 +94,19 @@ def assert_gives(source, feeds, expected, tolerance=FLOAT_TOLERANCE):
         for feed, outputs in zip(feeds, expected, strict=True):
             for got, wanted in zip(model.run(*feed).values(), outputs, strict=True):
                 assert_same(got, wanted, name, tolerance)
+    for device in TESTED_DEVICES:
+        # An export takes only the shapes that the model stores.
+        shapes = [port.shape for port in model.inputs]
+        if all([np.shape(array) for array in feed] == shapes for feed in feeds):
+            with contextlib.suppress(interp.UnsupportedError):
+                assert_export_gives(device, source, feeds, expected, tolerance, optimize=False)
+
+
+def assert_export_gives(device, source, feeds, expected, tolerance=FLOAT_TOLERANCE, **options):
+    results = run_exported(source, device, feeds, expected, **options)
+    for outputs, wanted_outputs in zip(results, expected, strict=True):
+        for got, wanted in zip(outputs, wanted_outputs, strict=True):
+            assert_same(got, wanted, device, tolerance)
 
 
 def assert_conforms(module, *feeds, tolerance=FLOAT_TOLERANCE):

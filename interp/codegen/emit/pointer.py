@@ -28,34 +28,42 @@ if TYPE_CHECKING:
 class Pointer:
     """Adding to it counts in elements. Constant steps add up here, and cost no instruction."""
 
-    __slots__ = ("_base", "_offset", "dtype", "function")
+    __slots__ = ("_alignment", "_base", "_offset", "dtype", "function")
 
-    def __init__(self, function: Function, base: Any, dtype: DType, offset: int = 0) -> None:
+    def __init__(
+        self, function: Function, base: Any, dtype: DType, offset: int = 0, alignment: int = 1
+    ) -> None:
         self.function = function
         self.dtype = dtype
         self._base = base
         self._offset = offset
+        self._alignment = min(alignment, dtype.itemsize)
 
     def __add__(self, elements: Index) -> Pointer:
         if isinstance(elements, Value):
             base = self._step(elements.astype(self.function.index_dtype).llvm, self._stored_dtype)
-            return Pointer(self.function, base, self.dtype, self._offset)
+            return Pointer(self.function, base, self.dtype, self._offset, self._alignment)
         offset = self._offset + int(elements) * self.dtype.itemsize
-        return Pointer(self.function, self._base, self.dtype, offset)
+        return Pointer(self.function, self._base, self.dtype, offset, self._alignment)
 
     @property
     def llvm(self) -> Any:
         return self._step(llvm_constant(self._offset, INT64), UINT8) if self._offset else self._base
 
     def like(self, llvm: Any) -> Pointer:
-        return Pointer(self.function, llvm, self.dtype)
+        return Pointer(self.function, llvm, self.dtype, 0, self._alignment)
 
     def view(self, dtype: npt.DTypeLike) -> Pointer:
-        return Pointer(self.function, self._base, np.dtype(dtype), self._offset)
+        return Pointer(self.function, self._base, np.dtype(dtype), self._offset, self._alignment)
+
+    def aligned(self) -> Pointer:
+        """With a promise that it is a multiple of its element's size. Small CPUs gain by that."""
+        return Pointer(self.function, self._base, self.dtype, self._offset, self.dtype.itemsize)
 
     def otherwise(self, condition: Value, other: Pointer) -> Pointer:
         """This pointer where `condition` holds, else `other`."""
-        return self.like(self.function.builder.select(condition.llvm, self.llvm, other.llvm))
+        chosen = self.function.builder.select(condition.llvm, self.llvm, other.llvm)
+        return Pointer(self.function, chosen, self.dtype, 0, min(self._alignment, other._alignment))
 
     def load(self, count: int = 1, lanes: int | None = None) -> Value:
         """Load `count` elements. Any further `lanes` are zero."""
@@ -65,7 +73,9 @@ class Pointer:
             name = f"llvm.masked.load.{overload_suffix(dtype, lanes)}.p0"
             value = self.function.call(name, [self, *self._mask(count, lanes), zeros], dtype, lanes)
         else:
-            loaded = self.function.builder.load(self.llvm, align=1, typ=llvm_type(dtype, count))
+            loaded = self.function.builder.load(
+                self.llvm, align=self._alignment, typ=llvm_type(dtype, count)
+            )
             value = zeros.like(loaded, lanes=count)
             if lanes > count:
                 value = concatenate([value, self.function.constant(0, dtype, lanes - count)])
@@ -79,7 +89,7 @@ class Pointer:
             name = f"llvm.masked.store.{overload_suffix(value.dtype, value.lanes)}.p0"
             self.function.call(name, [value, self, *self._mask(count, value.lanes)])
         else:
-            self.function.builder.store(value[:count].llvm, self.llvm, align=1)
+            self.function.builder.store(value[:count].llvm, self.llvm, align=self._alignment)
 
     def gather(self, offsets: list[Index]) -> Value:
         """Load one element from each of these offsets."""

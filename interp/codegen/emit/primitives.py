@@ -117,7 +117,12 @@ def interleave(rows: Sequence[Value]) -> Value:
     """The first element of each row, then the second of each, and so on, for 1, 2 or 4 rows."""
     if len(rows) == 1:
         return rows[0]
-    count, dtype = rows[0].lanes, rows[0].dtype
+    count, dtype, target = rows[0].lanes, rows[0].dtype, rows[0].function.target
+    if target.is_microcontroller and len(rows) * dtype.itemsize == 4:
+        # These shuffle one lane at a time, while a load widens for nothing.
+        words = (row.view(f"u{dtype.itemsize}").astype(INT32) for row in rows)
+        shifted = (word << (8 * dtype.itemsize * place) for place, word in enumerate(words))
+        return functools.reduce(operator.or_, shifted).view(dtype)
     order = [lane + side * count for lane in range(count) for side in (0, 1)]
     pairs = [a.shuffle(order, b) for a, b in zip(rows[::2], rows[1::2])]
     if len(pairs) == 1:

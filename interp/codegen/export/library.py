@@ -71,7 +71,7 @@ class _FixedArguments(Arguments):
 
     def pointer(self, dtype: npt.DTypeLike) -> Pointer:
         region: Pointer = self._arena.otherwise(self.size() == ARENA_REGION, self._constants)
-        return (region.view(UINT8) + self.size()).view(dtype)
+        return (region.view(UINT8) + self.size()).view(dtype).aligned()
 
 
 def _kernel_name(name: str, number: int) -> str:

@@ -93,6 +93,8 @@ class Contraction(Kernel):
     """Whether a hybrid's samples are rows, and not images."""
     is_corrected: bool = False
     """Whether each pixel has an int32 to add to all its sums."""
+    is_wide: bool = False
+    """Whether the tile is one of `wide_tiles`."""
 
     @property
     def operands(self) -> Pixels:
@@ -109,7 +111,13 @@ class Contraction(Kernel):
 
     @property
     def panel_words(self) -> int:
-        return (1 + self.depth.steps(self.product, self.tile.fold)) * self.tile.vectors * self.lanes
+        steps = self.depth.steps(self.product, self.tile.fold)
+        return self.panel_channels * (self.initial_words + steps * self.tile.fold)
+
+    @property
+    def initial_words(self) -> int:
+        """How many words of a panel each channel's initial sum takes."""
+        return 1 if self.is_wide else self.tile.fold
 
     @property
     def panels(self) -> int:

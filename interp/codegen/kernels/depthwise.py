@@ -147,7 +147,7 @@ class Depthwise(Kernel):
 
     def _pad_lines(self, buffer: Pointer, padding: Pointer) -> None:
         operand = self.product.to_operand(padding.load())
-        zero = operand.splat(self.product.group).view(buffer.dtype)
+        zero = interleave([operand] * self.product.group).view(buffer.dtype)
         left = self.window.padding[1] * self.channels
         right = left + self.columns * self.channels
         for number in range(len(self.lines.source_rows)):

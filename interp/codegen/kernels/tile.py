@@ -63,7 +63,7 @@ class TileProduct:
     def emit(self, x: Pointer, pixels: Sequence[int], panel: Pointer) -> list[list[Value]]:
         """The accumulators of each pixel, which starts at that offset from `x`."""
         initial = self._initial(panel)
-        weights = panel + self.vectors * x.function.target.lanes
+        weights = panel + self._initial_words(x.function.target.lanes)
         _, *totals = self._nest(self.depth.loops, x, pixels, [weights, *initial * len(pixels)])
         return [
             totals[start : start + self.vectors] for start in range(0, len(totals), self.vectors)
@@ -121,6 +121,9 @@ class TileProduct:
     def _initial(self, panel: Pointer) -> list[Value]:
         lanes = panel.function.target.lanes
         return [(panel + vector * lanes).load(lanes) for vector in range(self.vectors)]
+
+    def _initial_words(self, lanes: int) -> int:
+        return self.vectors * lanes
 
     def _accumulate(self, total: Value, x: Value, weights: Value) -> Value:
         return self.product.accumulate(total, x, weights)

@@ -28,18 +28,26 @@ def tile_product(
 
 
 @dataclass(frozen=True)
-class _Across(TileProduct):
+class _Wide(TileProduct):
+    """A panel starts with one word for each channel, and not one for each lane."""
+
+    def _initial_words(self, lanes: int) -> int:
+        return self.vectors * lanes // self.fold
+
+
+@dataclass(frozen=True)
+class _Across(_Wide):
     """A vector holds one channel's weights, and its accumulator is a scalar."""
 
     def _initial(self, panel: Pointer) -> list[Value]:
-        return [(panel + vector * self.fold).load() for vector in range(self.vectors)]
+        return [(panel + vector).load() for vector in range(self.vectors)]
 
     def _accumulate(self, total: Value, x: Value, weights: Value) -> Value:
         return dot_across(total, x, weights)
 
 
 @dataclass(frozen=True)
-class _Matrices(TileProduct):
+class _Matrices(_Wide):
     """A vector holds two channels' weights, and its accumulator their sums for two pixels."""
 
     def emit(self, x: Pointer, pixels: Sequence[int], panel: Pointer) -> list[list[Value]]:
@@ -48,7 +56,7 @@ class _Matrices(TileProduct):
         return [[halves[at % 2] for halves in totals[at // 2]] for at in range(len(pixels))]
 
     def _initial(self, panel: Pointer) -> list[Value]:
-        return [vector.shuffle([0, 2, 0, 2]) for vector in super()._initial(panel)]
+        return [(panel + 2 * vector).load(2).splat(4) for vector in range(self.vectors)]
 
     def _operand(self, x: Pointer, pixel: Any, words: int) -> Value:
         return concatenate([(x + offset).view(INT64).load() for offset in pixel]).view(INT32)

@@ -9,6 +9,7 @@ from interp.codegen.emit.types import FLOAT32, INT32
 from interp.codegen.kernels.contraction import Contraction, depth_of
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.staging import Stager
+from interp.codegen.kernels.wide_tiles import is_wide
 from interp.codegen.lowering.epilogue import Ending
 from interp.codegen.lowering.parts import Part
 from interp.codegen.lowering.site import Site
@@ -19,6 +20,7 @@ from interp.ir import DType
 
 # A dynamic number of rows gets tiles for the least that it can be, and others for many.
 _MANY_ROWS = 48
+_MICROCONTROLLER_STAGING_BYTES = 256
 
 
 class Choice(NamedTuple):
@@ -79,6 +81,7 @@ def _direct(
         epilogue=epilogue,
         sample_rows=part.sample_rows,
         is_corrected=bool(summing.correction),
+        is_wide=is_wide(product, best.fold, target),
     )
     strips = _band_strips(kernel, target)
     if part.least_rows is None:
@@ -100,11 +103,12 @@ def _stager(part: Part, dtype: DType, product: Product) -> Stager | None:
 
 def _band_strips(kernel: Contraction, target: Target) -> int:
     """A band stays in the first cache if the weights can too. If not, it spreads their cost."""
-    if target.is_microcontroller:
-        return 1
     fits = kernel.panels * kernel.panel_words * 4 <= target.level1_bytes
     budget = target.level1_bytes // 2 if fits else target.level2_bytes // 4
+    # Neighbouring bands both stage the rows that their windows share.
+    shared_rows = 2 * (kernel.window.extent[0] - 1)
+    if target.is_microcontroller and kernel.stager:
+        budget, shared_rows = _MICROCONTROLLER_STAGING_BYTES, 0
     row_bytes = kernel.operands.row_stride * kernel.product.operand.itemsize
     rows = (budget // row_bytes - kernel.window.extent[0]) // kernel.window.stride[0] + 1
-    # Neighbouring bands both stage the rows that their windows share.
-    return max(1, max(rows, 2 * (kernel.window.extent[0] - 1)) // kernel.tile.rows)
+    return max(1, max(rows, shared_rows) // kernel.tile.rows)

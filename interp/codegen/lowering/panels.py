@@ -30,14 +30,15 @@ def _fill(kernel: Contraction, zeros: Array, weights: Array, initial: Array | in
     """Write one plain panel at the start of `zeros`, and return what follows it."""
     product, depth, fold, count = kernel.product, kernel.depth, kernel.tile.fold, len(weights)
     steps, width = depth.steps(product, fold), kernel.lanes // fold
-    size = (1 + steps) * -(-count // width) * kernel.lanes
-    panel = zeros[:size].reshape(1 + steps, -1, fold)
+    room = -(-count // width) * width
+    start, size = room * kernel.initial_words, room * (kernel.initial_words + steps * fold)
+    panel = zeros[start:size].reshape(steps, room, fold)
     padded = np.zeros(
         (count, depth.runs, steps // depth.runs * fold * product.group), product.weight
     )
     padded[..., : depth.run] = weights.reshape(count, depth.runs, depth.run)
-    panel[0, :count, 0] = initial
-    panel[1:, :count] = padded.view(product.word).reshape(count, steps, fold).transpose(1, 0, 2)
+    zeros[: count * kernel.initial_words : kernel.initial_words] = initial
+    panel[:, :count] = padded.view(product.word).reshape(count, steps, fold).transpose(1, 0, 2)
     return zeros[size:]
 
 

@@ -72,7 +72,9 @@ def _candidates(work: Workload, target: Target) -> Iterator[Tile]:
     # Without a fused instruction, a product needs a register of its own.
     spare = 1 if work.product.word.kind == "f" or target.dots_bytes else 2
     for fold in _folds(work, target):
-        for vectors in range(1, min(-(-work.channels * fold // target.lanes), _MOST_VECTORS) + 1):
+        # Scalar accumulators are best finished as just one vector.
+        most_vectors = fold if target.dot_words == target.lanes == fold > 1 else _MOST_VECTORS
+        for vectors in range(1, min(-(-work.channels * fold // target.lanes), most_vectors) + 1):
             room = target.registers - spare
             most = max((room - vectors) // vectors, min(room // (vectors + 1), vectors))
             most *= _pixels_at_once(work, fold, target)
