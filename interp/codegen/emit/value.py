@@ -12,6 +12,7 @@ from llvmlite import ir
 from interp.codegen.emit.types import (
     BOOL,
     FLOAT16,
+    FLOAT32,
     INT32,
     NotNative,
     llvm_constant,
@@ -50,6 +51,8 @@ def _comparison(symbol: str) -> Operator:
     def compare(self: Value, other: Number) -> Value:
         a, b = promote(self, other)
         builder = a.function.builder
+        if a.dtype == FLOAT32 and a.lanes > 1 and "mve" in a.function.target.features:
+            return _helium_comparison(symbol, a, b)
         if a.dtype.kind == "f":
             emit = builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered
         else:
@@ -57,6 +60,17 @@ def _comparison(symbol: str) -> Operator:
         return a.like(emit(symbol, a.llvm, b.llvm), BOOL)
 
     return compare
+
+
+def _helium_comparison(symbol: str, a: Value, b: Value) -> Value:
+    """From a plain `fcmp`, LLVM may make Helium's "less than", which holds for NaN as well."""
+    if "<" in symbol:
+        symbol, a, b = symbol.replace("<", ">"), b, a
+    condition = {">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}[symbol]
+    name = f"llvm.arm.mve.cmp.{condition}.v4i1.v4f32"
+    pairs = zip(split(a, 4), split(b, 4))
+    parts = [a.function.call(name, [x.splat(4), y.splat(4)], BOOL, 4) for x, y in pairs]
+    return concatenate(parts)[: a.lanes]
 
 
 class Value:

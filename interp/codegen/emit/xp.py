@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from interp.codegen.emit.rounding import whole
+from interp.codegen.emit.maths import square_root, whole
 from interp.codegen.emit.transcendental import exp, expm1, log, tanh
 from interp.codegen.emit.types import BOOL, NotNative
 from interp.codegen.emit.value import Number, Value, promote, where
@@ -43,7 +43,7 @@ def abs(x: Value) -> Value:
 
 
 def sqrt(x: Value) -> Value:
-    return _expect_floats(x).intrinsic("sqrt")
+    return square_root(_expect_floats(x))
 
 
 def floor(x: Value) -> Value:

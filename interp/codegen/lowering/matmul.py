@@ -113,7 +113,7 @@ def _product(target: Target, left: Strided, right: Strided, output: Tensor) -> L
     outer = outer_loops(operands, simplest_axes(operands))
     # Tiles come in few sizes, so that a few kernels serve every sequence length.
     lanes = row_lanes(columns, target.lanes)
-    vectors = even_share(-(-columns // lanes), target.registers // 8)
+    vectors = even_share(-(-columns // lanes), max(1, target.registers // 8))
     most_rows = 8 if 9 * vectors < target.registers else 6
     tile_rows = most_rows if rows >= most_rows else row_lanes(rows, most_rows)
     kernel = MatMul(output.dtype, tile_rows, vectors, lanes, outer.axes)

@@ -1,4 +1,4 @@
-"""Round floats to whole numbers. Where no instruction does, LLVM would call the C library."""
+"""Rounding and roots. On a microcontroller, LLVM would call the C maths library for these."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ from typing import Literal
 
 import numpy as np
 
+from interp.codegen.emit.types import FLOAT64, INT64
 from interp.codegen.emit.value import Value, where
 
 Direction = Literal["rint", "floor", "ceil", "trunc"]
+
+_BITS_OF_ONE = 1023 << 52
 
 
 def whole(x: Value, direction: Direction) -> Value:
@@ -26,3 +29,17 @@ def whole(x: Value, direction: Direction) -> Value:
     if direction == "ceil":
         return where(result < x, (result + 1).intrinsic("copysign", x), result)
     return result
+
+
+def square_root(x: Value) -> Value:
+    """Without doubles in hardware, this is Newton's method, good to a unit in the last place."""
+    if x.dtype != FLOAT64 or not x.function.target.is_microcontroller:
+        return x.intrinsic("sqrt")
+    is_subnormal = x < np.finfo(FLOAT64).tiny
+    scaled = where(is_subnormal, x * 2.0**54, x)
+    # Halving the exponent is right to 4 bits, and each step doubles that.
+    root = ((scaled.view(INT64) >> 1) + _BITS_OF_ONE // 2).view(FLOAT64)
+    for _ in range(4):
+        root = (root + scaled / root) * 0.5
+    root = where(is_subnormal, root * 2.0**-27, root)
+    return where((x > 0) & (x < np.inf), root, where(x < 0, np.nan, x))
