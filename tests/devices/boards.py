@@ -28,8 +28,8 @@ def _linux(compiler, emulator):
     return Board([compiler, "-static"], emulator.split())
 
 
-def _bare_metal(cpu, machine):
-    flags = f"-mcpu={cpu} -mfloat-abi=hard --specs=rdimon.specs"
+def bare_metal(cpu, machine, floats="hard"):
+    flags = f"-mcpu={cpu} -mfloat-abi={floats} --specs=rdimon.specs"
     addresses = "-Wl,--section-start=.vectors=0,-Ttext-segment=0x21000000"
     quiet = "-display none -monitor none -serial none -nic none"
     return Board(
@@ -46,10 +46,11 @@ BOARDS = {
     "aarch64": _linux("aarch64-linux-gnu-gcc", "qemu-aarch64 -cpu cortex-a53"),
     "aarch64-dotprod": _linux("aarch64-linux-gnu-gcc", "qemu-aarch64 -cpu cortex-a76"),
     "aarch64-i8mm": _linux("aarch64-linux-gnu-gcc", "qemu-aarch64 -cpu max"),
-    "cortex-m4": _bare_metal("cortex-m4", "mps2-an386"),
-    "cortex-m55": _bare_metal("cortex-m55", "mps3-an547"),
+    "cortex-m4": bare_metal("cortex-m4", "mps2-an386"),
+    "cortex-m55": bare_metal("cortex-m55", "mps3-an547"),
     "wasm32": Board(["wasm-ld"], ["node", str(HERE / "run.mjs")]),
 }
+MICROCONTROLLERS = ["cortex-m4", "cortex-m55"]
 
 
 def require_tools(device):

@@ -33,5 +33,10 @@ def test_a_small_buffer_fills_a_gap():
     assert plan_arena(buffers) == ([0, 256, 0], 448)
 
 
+def test_a_result_may_overlap_the_input_that_it_leads():
+    buffers = [Lifetime(800, 0, 1), Lifetime(400, 1, 2), Lifetime(800, 2, 3)]
+    assert plan_arena(buffers, 8, {(1, 0): 20, (2, 1): 500}) == ([528, 504, 0], 1328)
+
+
 def test_memory_is_aligned():
     assert all(allocate(size).ctypes.data % ALIGNMENT == 0 for size in range(1, 50))
