@@ -29,7 +29,7 @@ def make_jpegs(photo, folder, count):
     for number in range(count):
         path = folder / f"{number:05}.jpg"
         if number < DISTINCT_CROPS:
-            box = (rng.uniform(0, 0.3, 4) + [0, 0, 0.7, 0.7]) * (image.size * 2)
+            box = rng.uniform([0, 0, 0.7, 0.7], [0.3, 0.3, 1, 1]) * np.tile(image.size, 2)
             image.resize(SIZE, box=tuple(box)).save(path, quality=90)
         else:
             path.write_bytes((folder / f"{number % DISTINCT_CROPS:05}.jpg").read_bytes())
