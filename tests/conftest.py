@@ -25,6 +25,14 @@ def _own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=bool(os.environ.get("INTERP_TEST_GUARDS")))
+def _guard_pages():
+    from tests.safety.guards import guarding
+
+    with guarding():
+        yield
+
+
 @pytest.fixture(scope="session")
 def models():
     """The folder of outside models, which has `real/`, `small/` and `inputs/`."""
