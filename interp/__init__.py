@@ -5,11 +5,14 @@ from interp.errors import (
     Error,
     ExecutionError,
     InputError,
+    LimitError,
     ModelError,
     OutputNotReadyError,
+    TimeLimitError,
     UnsupportedError,
 )
 from interp.ir import Quantization
+from interp.limits import Limits
 from interp.ops.builder import Builder
 from interp.ops.custom import custom_operator
 from interp.runtime.session import Session
@@ -19,12 +22,15 @@ __all__ = [
     "Error",
     "ExecutionError",
     "InputError",
+    "LimitError",
+    "Limits",
     "Model",
     "ModelError",
     "OutputNotReadyError",
     "Quantization",
     "Runner",
     "Session",
+    "TimeLimitError",
     "UnsupportedError",
     "custom_operator",
     "load",

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from interp import passes
@@ -14,11 +14,14 @@ from interp.errors import InputError
 from interp.formats import read_model, write_tflite
 from interp.ir import Array, Module
 from interp.ir.cloning import clone_module
+from interp.limits import Limits, applying, out_of_memory
 from interp.ops.checking import check_module
 from interp.ops.registry import is_stateful
 from interp.runtime import snapshot
 from interp.runtime.backend import Backend, ReferenceBackend
+from interp.runtime.deadline import with_timeout
 from interp.runtime.executor import Engine, Executor
+from interp.runtime.forking import fork_safe_lock
 from interp.runtime.inputs import dequantized
 from interp.runtime.lane import Lane
 from interp.runtime.ports import EntryPoint
@@ -43,6 +46,8 @@ def load(
     optimize: bool = True,
     dequantize: bool = False,
     precision: str = "float32",
+    limits: Limits | None = None,
+    timeout: float | None = None,
 ) -> Model:
     """Read and check a model. Code is generated at the first run, or by `Session.prepare`.
 
@@ -53,9 +58,15 @@ def load(
         optimize: Whether to run the optimisation passes.
         dequantize: Whether `run` turns quantised outputs into float32.
         precision: `bfloat16` lets float layers round their operands, on a CPU where that is faster.
+        limits: What the model may ask for, if not the defaults of `Limits`.
+        timeout: The seconds after which a run raises `TimeLimitError`, between two operations.
     """
-    module = source if isinstance(source, Module) else read_model(source)
-    engine = make_engine(module, backend, threads, optimize, precision)
+    if timeout is not None and not timeout > 0:
+        raise InputError(f"timeout must be positive, not {timeout}")
+    with applying(limits or Limits()):
+        module = source if isinstance(source, Module) else read_model(source)
+        engine = make_engine(module, backend, threads, optimize, precision)
+    engine.timeout = timeout
     return Model(engine, dequantize)
 
 
@@ -109,22 +120,25 @@ class Runner:
         # Calls on a model with state take turns.
         self._state = shared[0] if shared else State()
         self._turn = shared[1] if shared else None
-        self._idle_lanes: list[Lane] = []
+        self._idle_lanes: list[Callable[..., dict[str, Array]]] = []
 
     def run(self, /, *inputs: Any, **named: Any) -> dict[str, Array]:
         """Run on inputs given in the graph's order or by name, and return fresh arrays by name."""
         try:
-            lane = self._idle_lanes.pop()
+            run_lane = self._idle_lanes.pop()
         except IndexError:
             lane = Lane(Executor(self._engine, self._state), self._entry, self._turn is not None)
+            run_lane = with_timeout(lane.run, self._engine.timeout)
         try:
             if self._turn is None:
-                outputs = lane.run(inputs, named)
+                outputs = run_lane(inputs, named)
             else:
                 with self._turn:
-                    outputs = lane.run(inputs, named)
+                    outputs = run_lane(inputs, named)
+        except MemoryError as error:
+            raise out_of_memory(error) from None
         finally:
-            self._idle_lanes.append(lane)
+            self._idle_lanes.append(run_lane)
         if self._dequantize:
             return dict(zip(outputs, map(dequantized, outputs.values(), self.outputs)))
         return outputs
@@ -161,8 +175,10 @@ class Runner:
     def _exposed(self) -> tuple[Runner, list[Layer]]:
         from interp.runtime.tracing import expose
 
-        engine, entry, layers = expose(self._engine, self._entry)
-        shared = (State(), threading.Lock()) if self._turn else None
+        with applying(self._engine.limits):
+            engine, entry, layers = expose(self._engine, self._entry)
+        engine.timeout = self._engine.timeout
+        shared = (State(), fork_safe_lock()) if self._turn else None
         return Runner(engine, entry, self._dequantize, shared), layers
 
 
@@ -172,7 +188,7 @@ class Model(Runner):
     def __init__(self, engine: Engine, dequantize: bool = False) -> None:
         module = engine.module
         stateful = any(is_stateful(op) for graph in module.graphs for op in graph.operations)
-        shared = (State(), threading.Lock()) if stateful else None
+        shared = (State(), fork_safe_lock()) if stateful else None
         default = next((s for s in module.signatures if s.graph is module.main), None)
         super().__init__(engine, EntryPoint.of(module.main, default), dequantize, shared)
         self._runners = {
@@ -217,4 +233,6 @@ class Model(Runner):
             False,
             self._dequantize,
             backend.precision,
+            self._engine.limits,
+            self._engine.timeout,
         )

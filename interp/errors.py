@@ -13,6 +13,10 @@ class UnsupportedError(ModelError):
     """The model may be valid, but uses an operator, type or option that is not implemented."""
 
 
+class LimitError(ModelError):
+    """The model asks for more than `interp.Limits` allows."""
+
+
 class InputError(Error, ValueError):
     """An array or buffer does not suit the model."""
 
@@ -23,6 +27,10 @@ class SetupError(InputError):
 
 class ExecutionError(Error, RuntimeError):
     """A run cannot start or finish."""
+
+
+class TimeLimitError(ExecutionError):
+    """A run has taken longer than its `timeout`."""
 
 
 class OutputNotReadyError(ExecutionError):

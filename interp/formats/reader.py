@@ -17,9 +17,9 @@ from interp.formats.quantization import decode_quantization
 from interp.formats.storage import Storage
 from interp.ir import Graph, Module, Operation, Signature, Tensor
 from interp.ir.graph import CUSTOM_PREFIX
+from interp.limits import MAX_RANK
 
 _OMITTED = -1
-_MAX_RANK = 32
 _MAX_ELEMENTS = 2**48
 
 
@@ -103,8 +103,8 @@ class _Reader:
 
     def _tensor(self, record: Record, index: int) -> Tensor:
         sizes, signature = integers(record["shape"]), integers(record["shape_signature"])
-        if len(sizes) > _MAX_RANK:
-            raise ModelError(f"its rank of {len(sizes)} is above the limit of {_MAX_RANK}")
+        if len(sizes) > MAX_RANK:
+            raise ModelError(f"its rank of {len(sizes)} is above the limit of {MAX_RANK}")
         if min(sizes, default=0) < -1 or abs(math.prod(filter(None, sizes))) > _MAX_ELEMENTS:
             raise ModelError(f"no tensor can have the shape {tuple(sizes)}")
         if len(signature) != len(sizes):

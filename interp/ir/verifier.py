@@ -7,10 +7,7 @@ import numpy as np
 from interp.errors import ModelError
 from interp.ir.graph import Graph, Module, Operation, Signature
 from interp.ir.tensor import Quantization, Tensor
-
-MAX_NESTING = 32
-MAX_OPERATIONS = 1_000_000
-"""A subgraph counts once for each call of it, since a few nested calls multiply without end."""
+from interp.limits import current_limits
 
 
 def verify(module: Module) -> None:
@@ -124,12 +121,8 @@ def _verify_calls(graphs: list[Graph]) -> None:
     for graph in callees_first:
         depths[graph] = max((depths[called] + 1 for called in calls[graph]), default=0)
         sizes[graph] = len(graph.operations) + sum(sizes[called] for called in calls[graph])
-        if depths[graph] > MAX_NESTING:
-            raise ModelError(f"subgraphs nest more deeply than the limit of {MAX_NESTING}")
-        if sizes[graph] > MAX_OPERATIONS:
-            raise ModelError(
-                f"{graph.name!r} has more operations than the limit of {MAX_OPERATIONS}"
-            )
+        current_limits().check("nesting", depths[graph], "how deeply subgraphs nest")
+        current_limits().check("operations", sizes[graph], f"the operations of {graph.name!r}")
 
 
 def _verify_signatures(module: Module) -> None:

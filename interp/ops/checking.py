@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import math
 from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
-from interp.errors import Error, ModelError, UnsupportedError
+from interp.errors import Error, LimitError, ModelError, UnsupportedError
 from interp.ir import DType, Graph, Module, Operation, Tensor
+from interp.limits import check_memory, current_limits
 from interp.ops.custom import load_installed
 from interp.ops.node import NeedsData
 from interp.ops.plan import Plan
@@ -46,6 +48,17 @@ def infer_shapes(graph: Graph, inputs_are_sure: bool = True) -> None:
         inference.add(operation)
 
 
+def _check_sizes(tensors: list[Tensor], role: str, operation: Operation | None = None) -> None:
+    """Even an empty tensor must not be vast along its other axes, since plans have tables."""
+    limit = current_limits().memory_bytes
+    for tensor in tensors:
+        if (size := math.prod(filter(None, tensor.shape)) * tensor.dtype.itemsize) > limit:
+            place = f"{operation.label}: " if operation else ""
+            check_memory(
+                size, f"{place}the bytes of {role} {tensor.name!r} of shape {tensor.shape}"
+            )
+
+
 class ShapeInference:
     """Runs `prepare` with the placeholder sizes, and again with every dynamic axis grown.
 
@@ -61,6 +74,7 @@ class ShapeInference:
         self._placeholders_fit = inputs_are_sure
 
     def add_input(self, tensor: Tensor) -> None:
+        _check_sizes([tensor], "input")
         if tensor.dynamic_axes:
             self._placeholders_fit &= tensor.dynamic_axes == {0}
             growth = [_PROBE_GROWTH * (axis in tensor.dynamic_axes) for axis in range(tensor.rank)]
@@ -68,11 +82,13 @@ class ShapeInference:
             self._grown[tensor] = replace(tensor, shape=shape)
 
     def add(self, operation: Operation) -> None:
+        _check_sizes(operation.operands, "operand", operation)
         # Old files leave some quantised outputs at the schema's default type, and LiteRT runs them.
         if any(tensor.quantization and tensor.dtype == np.float32 for tensor in operation.outputs):
             for tensor, dtype in zip(operation.outputs, self.planned_dtypes(operation)):
                 tensor.dtype = dtype
         if self._unknown.isdisjoint(operation.operands) and self._plan(operation):
+            _check_sizes(operation.outputs, "output", operation)
             if not self._grown.keys().isdisjoint(operation.operands):
                 self._probe(operation)
             return
@@ -103,7 +119,7 @@ class ShapeInference:
             if plan_operation(operation, self._placeholder) is None:
                 return False
         except ModelError as error:
-            if self._placeholders_fit or isinstance(error, UnsupportedError):
+            if self._placeholders_fit or isinstance(error, UnsupportedError | LimitError):
                 raise
             return False
         for tensor in operation.outputs:
@@ -123,9 +139,12 @@ class ShapeInference:
         bindings.update(
             {tensor: self._grown[tensor] for tensor in bindings if tensor in self._grown}
         )
-        # Some models mark an axis dynamic and then work with one size only.
-        with contextlib.suppress(Error):
+        try:
             plan_operation(operation, bindings)
+        except LimitError:
+            raise
+        except Error:
+            pass  # some models mark an axis dynamic and then work with one size only
         for tensor in operation.outputs:
             grown = bindings.get(tensor)
             if grown is not None and grown.rank == tensor.rank:

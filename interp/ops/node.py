@@ -12,6 +12,9 @@ import numpy.typing as npt
 from interp.errors import ModelError, UnsupportedError
 from interp.ir import Array, Operation, Quantization, Shape, Tensor
 from interp.ir.tensor import dtype_name
+from interp.limits import check_memory
+
+_BYTES_TO_TABULATE = 64  # for each entry: a few arrays of 64-bit values
 
 
 class NeedsData(Exception):
@@ -104,6 +107,10 @@ class Node:
             )
             found = dtype_name(tensor.dtype)
             raise self.unsupported(f"{self.describe(tensor)}: expected {expected}, found {found}")
+
+    def expect_room_for_tables(self, entries: int) -> None:
+        """Before a plan computes something for each of so many channels or positions."""
+        check_memory(entries * _BYTES_TO_TABULATE, f"{self.operation.label}: its tables")
 
     def describe(self, tensor: Tensor) -> str:
         role = "output"

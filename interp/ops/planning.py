@@ -13,6 +13,7 @@ from cker.types import DataError
 from interp.errors import ExecutionError, ModelError
 from interp.ir import Array, Operation, Tensor
 from interp.ir.tensor import describe_type, dtype_name
+from interp.limits import MAX_RANK, check_memory, current_budget, current_limits
 from interp.ops.node import NeedsData
 from interp.ops.plan import Alias, Arrays, Copy, Deferred, Known, Plan
 from interp.ops.registry import is_stateful, operator_of
@@ -22,6 +23,7 @@ Bindings = dict[Tensor, Tensor]
 
 # A fold that makes more bytes than this out of few, as FILL and TILE do, is left to the run.
 _LARGEST_EXPANSION = 1 << 20
+_LARGEST_UNCOUNTED_FOLD = 4 << 10  # bytes
 # No memory holds more, and below this no stride overflows, even that of an empty tensor.
 _MOST_ELEMENTS = 1 << 48
 
@@ -53,6 +55,8 @@ def plan_operation(source: Operation, bindings: Bindings) -> Step | None:
         values = evaluate(operation, plan, [tensor and tensor.data for tensor in operation.inputs])
         for tensor, value in zip(operation.outputs, values):
             tensor.data = value
+            if value.nbytes > _LARGEST_UNCOUNTED_FOLD:
+                current_budget().hold(value, value.nbytes, f"the constants up to {source.label}")
     bindings.update(zip(source.outputs, operation.outputs))
     return Step(operation, plan, source)
 
@@ -82,6 +86,8 @@ def typed_outputs(operation: Operation, plan: Plan) -> list[Tensor]:
             raise ModelError(
                 f"{place}: expected {dtype_name(dtype)}, found {dtype_name(tensor.dtype)}"
             )
+        if len(shape) > MAX_RANK:
+            raise ModelError(f"{place}: its rank of {len(shape)} is above the limit of {MAX_RANK}")
         if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > _MOST_ELEMENTS:
             raise ModelError(f"{place} would have the shape {shape}")
         if tensor.is_variable and shape != tensor.shape:
@@ -104,9 +110,17 @@ def invoke(operation: Operation, plan: Plan, inputs: Arrays, outputs: Arrays) ->
 
 def evaluate(operation: Operation, plan: Plan, inputs: Arrays) -> list[Array]:
     """Run a plan into arrays of its own."""
+    size = sum(math.prod(shape) * dtype.itemsize for shape, dtype in plan.outputs)
+    check_memory(size, f"{operation.label}: its outputs")
+    check_work(operation, plan)
     outputs = [np.empty(shape, dtype) for shape, dtype in plan.outputs]
     invoke(operation, plan, inputs, outputs)
     return outputs
+
+
+def check_work(operation: Operation, plan: Plan) -> None:
+    if macs := plan.macs:
+        current_limits().check("macs", macs, f"{operation.label}: its work")
 
 
 def _folds(operation: Operation, plan: Plan) -> bool:

@@ -90,4 +90,5 @@ def _weight_quantization(node: Node, weights: Tensor, channel_axis: int) -> tupl
         raise node.mismatch(weights, expected, f"{scales.size} along axis {quantization.axis}")
     if (quantization.zero_points != quantization.zero_point).any():
         raise node.unsupported(f"{node.describe(weights)}: its channels' zero points differ")
+    node.expect_room_for_tables(channels)
     return np.full(channels, scales.reshape(-1)), quantization.zero_point

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import pickle
 import threading
 import weakref
@@ -23,6 +24,12 @@ class CodeStore:
         self._loaded: weakref.WeakValueDictionary[tuple[Definition, Target], Code]
         self._loaded = weakref.WeakValueDictionary()
         self._lock = threading.Lock()
+        # A child that is born while another thread is within LLVM could never compile.
+        if hasattr(os, "register_at_fork"):
+            release = self._lock.release
+            os.register_at_fork(
+                before=self._lock.acquire, after_in_parent=release, after_in_child=release
+            )
 
     def get(self, definitions: Iterable[Definition], target: Target) -> dict[Definition, Code]:
         """Compile whichever are new, together."""

@@ -12,10 +12,13 @@ from cker.types import DataError
 from interp.errors import ExecutionError, ModelError
 from interp.ir import Array, Graph, Module, Operation, Tensor
 from interp.ir.tensor import dtype_name
+from interp.limits import applying, current_limits
+from interp.ops.node import NeedsData
 from interp.ops.plan import Deferred
 from interp.ops.planning import evaluate, typed_outputs
 from interp.ops.registry import operator_of
 from interp.runtime.backend import Backend
+from interp.runtime.deadline import check_deadline
 from interp.runtime.instance import Instance
 from interp.runtime.program import Planner, Program, RecentValues
 from interp.runtime.state import State
@@ -29,6 +32,9 @@ class Engine:
     def __init__(
         self, module: Module, backend: Backend, originals: Mapping[Graph, Graph] | None = None
     ) -> None:
+        """It keeps the limits that apply now."""
+        self.limits = current_limits()
+        self.timeout: float | None = None
         self.module = module
         self.originals = originals or {}
         """A copy of each graph as it was before the passes, if any have run."""
@@ -49,8 +55,12 @@ class Executor:
 
     def instance(self, graph: Graph, program: Program) -> Instance:
         return self._instances[graph, program.start].get(
-            program, lambda: Instance(program, self.state)
+            program, lambda: self.new_instance(program)
         )
+
+    def new_instance(self, program: Program, arena: Array | None = None) -> Instance:
+        with applying(self.engine.limits):
+            return Instance(program, self.state, arena)
 
     def call(self, graph: Graph, inputs: Sequence[Array]) -> list[Array]:
         """Run a graph on inputs of any shape that it can be planned for. Returns fresh arrays."""
@@ -60,12 +70,17 @@ class Executor:
             raise ModelError(f"graph {graph.name!r}: expected ({expected}), found ({found})")
         program = self.engine.planners[graph].program([array.shape for array in inputs])
         first = self.instance(graph, program)
+        check_deadline()
         return (
             self.call_in_parts(graph, first, inputs) if program.deferred else first.compute(inputs)
         )
 
     def call_in_parts(self, graph: Graph, first: Instance, inputs: Sequence[Array]) -> list[Array]:
         """Run a graph whose first program ends at a deferred operation."""
+        with applying(self.engine.limits):
+            return self._run_parts(graph, first, inputs)
+
+    def _run_parts(self, graph: Graph, first: Instance, inputs: Sequence[Array]) -> list[Array]:
         program = first.program
         values = dict(zip(graph.inputs, inputs))
 
@@ -92,14 +107,13 @@ class Executor:
 
     def _invoke(self, source: Operation, arrays: Sequence[Array | None]) -> Sequence[Array]:
         """Plan an operation now that all its inputs are known, and run it."""
-        inputs = [
-            tensor
-            if tensor is None or array is None or tensor.is_variable
-            else replace(tensor, shape=array.shape, data=array)
-            for tensor, array in zip(source.inputs, arrays)
-        ]
-        operation = replace(source, inputs=inputs)
-        plan = operator_of(operation).prepare(operation)
+        check_deadline()
+        try:
+            operation = _with_values(source, arrays, of_variables=False)
+            plan = operator_of(operation).prepare(operation)
+        except NeedsData:
+            operation = _with_values(source, arrays, of_variables=True)
+            plan = operator_of(operation).prepare(operation)
         if not isinstance(plan, Deferred):
             typed_outputs(operation, plan)
             return evaluate(operation, plan, arrays)
@@ -113,3 +127,16 @@ class Executor:
             found = ", ".join(dtype_name(result.dtype) for result in results)
             raise ModelError(f"{operation.label}: its outputs are not declared as ({found})")
         return results
+
+
+def _with_values(
+    source: Operation, arrays: Sequence[Array | None], of_variables: bool
+) -> Operation:
+    """With constants in place of the operands."""
+    inputs = [
+        tensor
+        if tensor is None or array is None or (tensor.is_variable and not of_variables)
+        else replace(tensor, shape=array.shape, data=array, is_variable=False)
+        for tensor, array in zip(source.inputs, arrays)
+    ]
+    return replace(source, inputs=inputs)

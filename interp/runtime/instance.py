@@ -12,6 +12,7 @@ from interp.ir import Array, Tensor
 from interp.ops.planning import Step, invoke
 from interp.runtime.arena import ALIGNMENT, align, allocate
 from interp.runtime.backend import Call
+from interp.runtime.deadline import check_deadline
 from interp.runtime.placement import ARENA, FIRST_OWN_REGION
 from interp.runtime.program import Program
 from interp.runtime.state import State
@@ -44,6 +45,7 @@ class Instance:
         self.buffers = self._regions[FIRST_OWN_REGION:][: input_count + len(program.outputs)]
         self.inputs, self.outputs = self.buffers[:input_count], self.buffers[input_count:]
         self.is_small = all(buffer.nbytes < _WORTH_BINDING for buffer in self.buffers)
+        self._bound: list[Array | None] = list(self.buffers)
         self._operands_by_region: dict[int, list[tuple[list[Any], int, Tensor]]] = {}
         calls = [
             self._bind_step(stage)
@@ -55,12 +57,14 @@ class Instance:
 
     def bind(self, slot: int, array: Array) -> None:
         """Use `array`, which is bindable and of the slot's type, from now on."""
-        region = FIRST_OWN_REGION + slot
-        if self._regions[region] is not array:
+        if self._bound[slot] is not array:
+            self._bound[slot] = None  # if Ctrl-C cuts this short, the next call does it all again
+            region = FIRST_OWN_REGION + slot
             self._regions[region] = array
             self._addresses[region] = array.ctypes.data
             for arrays, position, tensor in self._operands_by_region.get(region, ()):
                 arrays[position] = self._view(tensor)
+            self._bound[slot] = array
 
     def compute(self, inputs: Sequence[Array]) -> list[Array]:
         """Run on `inputs` and return fresh arrays. No slot may be rebound."""
@@ -78,6 +82,7 @@ class Instance:
                 if own.nbytes >= _WORTH_BINDING and is_bindable(array):
                     self.bind(slot, array)
                 else:
+                    self.bind(slot, own)
                     own[...] = array
             for slot, array in enumerate(outputs, len(inputs)):
                 self.bind(slot, array)
@@ -120,4 +125,5 @@ def _own_memory(tensor: Tensor, state: State) -> Array:
 
 def _call_each(calls: Sequence[Call]) -> None:
     for call in calls:
+        check_deadline()
         call()

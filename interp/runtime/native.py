@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import ctypes
 import itertools
+import math
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -28,6 +29,7 @@ from interp.runtime.workers import MOST_THREADS, WORKERS
 
 _RUN = ctypes.CFUNCTYPE(ctypes.c_int32)  # without declared arguments, ctypes converts none
 _FAULTS_PER_TAG = 16
+_LONGEST_CALL_CYCLES = 10**9
 
 
 class NativeBackend:
@@ -56,9 +58,22 @@ class NativeBackend:
         for _, items in itertools.groupby(work, type):
             group = list(items)
             stages += [item for item in group if isinstance(item, Step)]
-            if lowered := [item for item in group if isinstance(item, Lowered)]:
-                stages.append(NativeStretch(lowered, scheduler, code))
+            lowered = [item for item in group if isinstance(item, Lowered)]
+            stages += [NativeStretch(piece, scheduler, code) for piece in _short_pieces(lowered)]
         return stages
+
+
+def _short_pieces(lowered: Sequence[Lowered]) -> list[list[Lowered]]:
+    """Ctrl-C and a timeout take effect only between native calls."""
+    pieces: list[list[Lowered]] = []
+    cycles = math.inf
+    for item in lowered:
+        if cycles > _LONGEST_CALL_CYCLES:
+            pieces.append([])
+            cycles = 0
+        pieces[-1].append(item)
+        cycles += sum(launch.cycles for launch in item.launches)
+    return pieces
 
 
 class ProgramCode:

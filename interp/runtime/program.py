@@ -6,15 +6,16 @@ invoked, and the shapes that it gives select the program for what follows.
 
 from __future__ import annotations
 
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 from interp.ir import Graph, Operation, Shape, Tensor
-from interp.ops.planning import Bindings, Step, plan_stretch
+from interp.limits import applying, check_memory, current_limits
+from interp.ops.planning import Bindings, Step, check_work, plan_stretch
 from interp.runtime.backend import Backend, Stretch
+from interp.runtime.forking import fork_safe_lock
 from interp.runtime.placement import Placement, copy_step, place_tensors, share_memory
 
 _PROGRAMS_KEPT = 64  # for each place in a graph where a program starts
@@ -57,7 +58,8 @@ class Planner:
     def __init__(self, graph: Graph, backend: Backend) -> None:
         self.graph = graph
         self.backend = backend
-        self._lock = threading.Lock()
+        self._limits = current_limits()
+        self._lock = fork_safe_lock()
         self._programs: defaultdict[int, RecentValues[Program]] = defaultdict(
             lambda: RecentValues(_PROGRAMS_KEPT)
         )
@@ -77,6 +79,13 @@ class Planner:
             return self._programs[start].get((after, *shapes), lambda: self._plan(shapes, after))
 
     def _plan(self, shapes: Sequence[Shape], after: Program | None) -> Program:
+        with applying(self._limits):
+            program = self._plan_within_limits(shapes, after)
+            own = sum(t.nbytes for t in program.placement.owners if not t.is_constant)
+            check_memory(program.placement.arena_size + own, f"a run of {self.graph.name!r}")
+        return program
+
+    def _plan_within_limits(self, shapes: Sequence[Shape], after: Program | None) -> Program:
         operations = self.graph.operations
         start = after.end + 1 if after else 0
         given = operations[after.end].outputs if after else self.graph.inputs
@@ -92,6 +101,8 @@ class Planner:
         assignments = [copy_step(bindings.pop(t), t) for t in given if t.is_variable]
         steps, count = plan_stretch(operations[start:], bindings)
         steps, end = assignments + steps, start + count
+        for step in steps:
+            _check_size(step)
         deferred = operations[end] if end < len(operations) else None
 
         if start == 0 and deferred is None:
@@ -120,6 +131,13 @@ class Planner:
             end,
             deferred,
         )
+
+
+def _check_size(step: Step) -> None:
+    """Ahead of lowering, whose tables and schedules grow with the tensors."""
+    size = sum(tensor.nbytes for tensor in step.operation.outputs)
+    check_memory(size, f"{step.source.label}: its outputs")
+    check_work(step.source, step.plan)
 
 
 def _uses(stage: Step | Stretch) -> list[list[Tensor]]:

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from interp.errors import ExecutionError, InputError, ModelError
+from interp.errors import ExecutionError, InputError, LimitError, ModelError
 from interp.ir import Array, Shape
 from interp.ir.tensor import describe_type
+from interp.limits import out_of_memory
 from interp.runtime import snapshot
+from interp.runtime.deadline import with_timeout
 from interp.runtime.executor import Engine, Executor
 from interp.runtime.instance import Instance, arena_size, is_bindable
 from interp.runtime.ports import EntryPoint, Port, position_of
@@ -29,7 +31,7 @@ def first_program(engine: Engine, entry: EntryPoint, shapes: Sequence[Shape]) ->
     try:
         return engine.planners[entry.graph].program(shapes)
     except ModelError as error:
-        if list(shapes) == [port.shape for port in entry.inputs]:
+        if isinstance(error, LimitError) or list(shapes) == [port.shape for port in entry.inputs]:
             raise
         raise InputError(
             f"the model cannot take inputs of shapes {list(shapes)}: {error}"
@@ -59,6 +61,7 @@ class Session:
         self._copies_before: list[tuple[Array, Array]] = []
         self._copies_after: list[tuple[Array, Array]] = []
         self._busy = threading.Lock()
+        self._run_in_time = with_timeout(Session._run_and_leave, engine.timeout)
 
     @property
     def arena_size(self) -> int:
@@ -89,7 +92,7 @@ class Session:
 
     def run(self) -> None:
         self._enter()
-        self._run_and_leave()
+        self._run_in_time(self)
 
     def run_async(self) -> Future[None]:
         """Run on another thread. The session and its arrays are in use until the future is done."""
@@ -97,7 +100,7 @@ class Session:
 
         self._enter()
         pool = ThreadPoolExecutor(1, "interp-session")
-        future = pool.submit(self._run_and_leave)
+        future = pool.submit(self._run_in_time, self)
         # A run that is cancelled before it starts never gets to leave.
         future.add_done_callback(lambda done: self._busy.release() if done.cancelled() else None)
         pool.shutdown(wait=False)
@@ -148,7 +151,7 @@ class Session:
                 raise InputError(
                     f"the arena has {self._arena.size} bytes, and {self.arena_size} are needed"
                 )
-            self._instance = Instance(program, executor.state, self._arena)
+            self._instance = executor.new_instance(program, self._arena)
         return self._instance
 
     def _bind(self) -> None:
@@ -185,6 +188,8 @@ class Session:
             instance.run()
             for destination, source in self._copies_after:
                 destination[...] = source
+        except MemoryError as error:
+            raise out_of_memory(error) from None
         finally:
             self._busy.release()
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from interp.codegen.driver import MAILBOX_WORDS
 from interp.codegen.jit import Code
+from interp.ir import Array
 from interp.runtime.arena import allocate
 
 MOST_THREADS = 256
@@ -44,17 +45,18 @@ class Workers:
                 alarm.release()
         while len(self._alarms) < count:
             alarm = threading.Lock()
-            mailbox = self.address + (len(self._alarms) + 1) * MAILBOX_WORDS * 8
+            # As a view, it keeps the memory alive for a worker that still polls at exit.
+            mailbox = self._mailboxes[(len(self._alarms) + 1) * MAILBOX_WORDS :]
             arguments = (alarm, serve, mailbox)
             threading.Thread(None, _work, "interp-worker", arguments, daemon=True).start()
             self._alarms.append(alarm)
 
 
-def _work(alarm: threading.Lock, serve: Code, mailbox: int) -> None:
-    poll = _SERVE(serve.address)
+def _work(alarm: threading.Lock, serve: Code, mailbox: Array) -> None:
+    poll, address = _SERVE(serve.address), mailbox.ctypes.data
     while True:
         alarm.acquire()
-        poll(mailbox, _PATIENCE)
+        poll(address, _PATIENCE)
 
 
 WORKERS = Workers()

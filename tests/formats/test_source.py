@@ -4,8 +4,9 @@ import zipfile
 
 import pytest
 
+import interp
 from interp.errors import ModelError
-from interp.formats import limits, read_model, write_circle, write_tflite
+from interp.formats import read_model, write_circle, write_tflite
 from interp.formats.archive import append_zip
 from tests.ir.samples import chain
 
@@ -69,10 +70,9 @@ def test_a_bad_nnpackage(files, message):
         read_model(append_zip(b"", files))
 
 
-def test_attachments_cannot_expand_without_limit(monkeypatch):
-    monkeypatch.setattr(limits, "MAX_EXPANDED_BYTES", 1000)
+def test_attachments_cannot_expand_without_limit():
     stream = io.BytesIO(write_tflite(chain()))
     with zipfile.ZipFile(stream, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("zeros", bytes(100_000))
     with pytest.raises(ModelError, match=r"attached files: .* more than the limit"):
-        read_model(stream.getvalue())
+        interp.load(stream.getvalue(), limits=interp.Limits(unpacked_bytes=1000))

@@ -16,6 +16,7 @@ from interp.codegen.emit.types import INT32, INT64, POINTER, llvm_constant, llvm
 from interp.codegen.emit.value import Index, Value
 from interp.codegen.target import Target
 from interp.ir import DType
+from interp.limits import current_limits
 
 Passed = Value | Pointer
 
@@ -36,6 +37,7 @@ class Function:
         self.target = target
         self.index_dtype = np.dtype(f"i{target.pointer_bytes}")
         self._module = module
+        self._accesses, self._most_accesses = 0, current_limits().kernel_accesses
         function = ir.Function(module, signature(pointers, sizes), name)
         function.attributes.add("nounwind")
         self.builder = ir.IRBuilder(function.append_basic_block())
@@ -46,6 +48,13 @@ class Function:
 
     def finish(self, status: Index = 0) -> None:
         self.builder.ret(self.index(status).astype(INT32).llvm)
+
+    def count_access(self) -> None:
+        """Whatever a kernel unrolls, it loads or stores, so this stops one that has no end."""
+        self._accesses += 1
+        if self._accesses > self._most_accesses:
+            what = 'a generated kernel (backend="reference" needs none)'
+            current_limits().check("kernel_accesses", self._accesses, what)
 
     def constant(self, number: Any, dtype: npt.DTypeLike, lanes: int = 1) -> Value:
         dtype = np.dtype(dtype)

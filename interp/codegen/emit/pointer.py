@@ -67,6 +67,7 @@ class Pointer:
 
     def load(self, count: int = 1, lanes: int | None = None) -> Value:
         """Load `count` elements. Any further `lanes` are zero."""
+        self.function.count_access()
         lanes, dtype = lanes or count, self._stored_dtype
         zeros = self.function.constant(0, dtype, lanes)
         if self._needs_mask(count, lanes):
@@ -83,6 +84,7 @@ class Pointer:
 
     def store(self, value: Value, count: int | None = None) -> None:
         """Store the first `count` lanes, by default all."""
+        self.function.count_access()
         assert value.dtype == self.dtype, (value.dtype, self.dtype)
         count, value = count or value.lanes, value.astype(self._stored_dtype)
         if self._needs_mask(count, value.lanes):

@@ -1,0 +1,85 @@
+"""Bounds on what a model may ask for. They hold wherever a load or a plan is under way."""
+
+from __future__ import annotations
+
+import contextlib
+import weakref
+from collections.abc import Iterator
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from interp.errors import ExecutionError, LimitError
+
+MAX_RANK = 32  # numpy broadcasts no more
+
+
+class Limits(NamedTuple):
+    """What `interp.load(limits=...)` takes. The defaults are far above what real models need."""
+
+    memory_bytes: int = 4 << 30
+    """For one tensor, for all the tensors of one run, and for all folded constants."""
+    unpacked_bytes: int = 1 << 30
+    """What reading may unpack, densify or unzip, beyond 4 times the file's size."""
+    operations: int = 1_000_000
+    """A subgraph counts once for each call of it, since a few nested calls multiply without end."""
+    nesting: int = 32
+    macs: int = 10**13
+    """Multiply-accumulates in one operation, which nothing interrupts once it has started."""
+    kernel_accesses: int = 20_000
+    """Loads and stores in the code of one generated function."""
+
+    def check(self, name: str, amount: int, what: str) -> None:
+        if amount > getattr(self, name):
+            raise LimitError(
+                f"{what}: {amount:,} is more than the limit {name}={getattr(self, name):,}, "
+                "which interp.load(limits=interp.Limits(...)) can raise"
+            )
+
+
+class Budget:
+    """The limits of one load or plan, and the constants that it has computed and still holds."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self._held = 0
+
+    def hold(self, array: object, size: int, what: str) -> None:
+        self._held += size
+        weakref.finalize(array, self._release, size).atexit = False
+        self.limits.check("memory_bytes", self._held, what)
+
+    def _release(self, size: int) -> None:
+        self._held -= size
+
+
+_DEFAULT = Budget(Limits())
+_budget = ContextVar("budget", default=_DEFAULT)
+
+
+def current_budget() -> Budget:
+    return _budget.get()
+
+
+def current_limits() -> Limits:
+    return _budget.get().limits
+
+
+def check_memory(size: int, what: str) -> None:
+    """Call it before allocating bytes whose number a model chooses."""
+    _budget.get().limits.check("memory_bytes", size, what)
+
+
+@contextlib.contextmanager
+def applying(limits: Limits) -> Iterator[None]:
+    token = _budget.set(Budget(limits))
+    try:
+        yield
+    except MemoryError as error:
+        raise out_of_memory(error) from None
+    finally:
+        _budget.reset(token)
+
+
+def out_of_memory(error: MemoryError) -> ExecutionError:
+    """The machine may have less to give than the limit allows."""
+    return ExecutionError(f"out of memory. {error}".rstrip())
