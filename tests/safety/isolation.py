@@ -40,6 +40,7 @@ def _work(attempt, cases, sender):
     pages = int(Path("/proc/self/statm").read_text().split()[0])
     cap = pages * resource.getpagesize() + MEMORY_CAP
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+    faulthandler.disable()  # a crash is reported by its case
     faulthandler.register(signal.SIGPROF, 2, chain=True)
     for case in cases:
         signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
