@@ -149,6 +149,22 @@ class BlockwiseFullyConnected(FullyConnected):
 
 
 @dataclass(frozen=True, eq=False)
+class ShuffledFullyConnected(FullyConnected):
+    """The uint8 weights lie in tiles of 4 by 16, with their top bits flipped.
+
+    The second output is a workspace that only the reference kernel needs.
+    """
+
+    def widen(self, weights: Array, input_dtype: np.dtype) -> Array:
+        tiles = weights.reshape(len(weights) // 4, self.depth // 16, 4, 16)
+        return super().widen(tiles.swapaxes(1, 2).reshape(weights.shape) ^ 0x80, input_dtype)
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        super().invoke(inputs, outputs)
+        outputs[1][...] = 0
+
+
+@dataclass(frozen=True, eq=False)
 class BatchMatMul(Contraction):
     """(..., rows, depth) times (..., depth, columns), with the leading axes broadcast. No bias.
 

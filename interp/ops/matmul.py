@@ -1,6 +1,7 @@
 """Matrix products."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,12 @@ from interp.ir import Shape, Tensor, TensorType
 from interp.ops.activation import FUSED_ACTIVATION, activation_range, stored_range
 from interp.ops.conversion import row_dequantizer
 from interp.ops.elementwise import broadcast_shape
-from interp.ops.linear import BatchMatMul, BlockwiseFullyConnected, FullyConnected
+from interp.ops.linear import (
+    BatchMatMul,
+    BlockwiseFullyConnected,
+    FullyConnected,
+    ShuffledFullyConnected,
+)
 from interp.ops.node import Node
 from interp.ops.registry import operator
 from interp.ops.summation import LINEAR_TYPES, check_bias, choose_arithmetic
@@ -18,6 +24,7 @@ from interp.ops.summation import LINEAR_TYPES, check_bias, choose_arithmetic
 @operator(
     "FULLY_CONNECTED",
     inputs=("input", "weights", "bias?"),
+    outputs=(1, 2),
     options={
         **FUSED_ACTIVATION,
         "weights_format": "DEFAULT",
@@ -28,31 +35,26 @@ from interp.ops.summation import LINEAR_TYPES, check_bias, choose_arithmetic
 )
 def fully_connected(node: Node) -> FullyConnected:
     x, weights = node.input("input"), node.input("weights")
-    if node.options["weights_format"] != "DEFAULT":
-        raise node.unsupported(f"weights in the format {node.options['weights_format']!r}")
     channels, depth = node.expect_rank(weights, 2)
     check_bias(node, channels)
     node.expect_dtype(node.output, x.dtype, *([np.int16] if x.dtype == np.uint8 else []))
-    rounding: Rounding = "wide" if weights.dtype == np.int16 else "nearest"
-    outputs = (TensorType((*_row_axes(node, x, depth), channels), node.output.dtype),)
+    output = TensorType((*_row_axes(node, x, depth), channels), node.output.dtype)
+    fields: dict[str, Any] = {"depth": depth, "constant_weights": weights.is_constant}
+    if node.options["weights_format"] != "DEFAULT":
+        _check_shuffled(node)
+        arithmetic = choose_arithmetic(node, 0, "double")
+        return ShuffledFullyConnected((output, x.type), arithmetic=arithmetic, **fields)
+    if len(node.outputs) != 1:
+        raise node.error("only shuffled weights take a second output")
     if weights.quantization and weights.quantization.block_size:
         node.expect_dtype(x, np.float32)
         node.expect_dtype(weights, np.int8, np.uint8)
-        return BlockwiseFullyConnected(
-            outputs,
-            row_dequantizer(node, weights),
-            arithmetic=HybridArithmetic(
-                np.ones(channels, np.float32), True, activation_range(node)
-            ),
-            depth=depth,
-            constant_weights=weights.is_constant,
-        )
-    return FullyConnected(
-        outputs,
-        arithmetic=choose_arithmetic(node, 0, rounding, node.options["asymmetric_quantize_inputs"]),
-        depth=depth,
-        constant_weights=weights.is_constant,
-    )
+        arithmetic = HybridArithmetic(np.ones(channels, np.float32), True, activation_range(node))
+        dequantize = row_dequantizer(node, weights)
+        return BlockwiseFullyConnected((output,), dequantize, arithmetic=arithmetic, **fields)
+    rounding: Rounding = "wide" if weights.dtype == np.int16 else "nearest"
+    arithmetic = choose_arithmetic(node, 0, rounding, node.options["asymmetric_quantize_inputs"])
+    return FullyConnected((output,), arithmetic=arithmetic, **fields)
 
 
 @operator(
@@ -77,6 +79,17 @@ def batch_matmul(node: Node) -> BatchMatMul:
         depth=depth,
         constant_weights=weights.is_constant,
     )
+
+
+def _check_shuffled(node: Node) -> None:
+    weights, name = node.input("weights"), node.options["weights_format"]
+    if name != "SHUFFLED4x16INT8":
+        raise node.unsupported(f"weights in the format {name!r}")
+    if len(node.outputs) != 2:
+        raise node.error("shuffled weights need a second output as a workspace")
+    node.expect_dtype(node.input("input"), np.uint8)
+    if weights.shape[0] % 4 or weights.shape[1] % 16:
+        raise node.mismatch(weights, "whole tiles of 4 by 16", f"shape {weights.shape}")
 
 
 def _row_axes(node: Node, x: Tensor, depth: int) -> Shape:

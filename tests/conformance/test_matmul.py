@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 
 from interp import Quantization
-from tests.conformance.harness import random_array, random_quantization
+from interp.ir import Tensor
+from tests.conformance.declared import declared, single
+from tests.conformance.harness import (
+    assert_conforms,
+    random_array,
+    random_inputs,
+    random_quantization,
+)
 from tests.conformance.single import (
     conforms,
     dtypes,
@@ -14,6 +21,7 @@ from tests.conformance.single import (
     zeros,
 )
 
+SHUFFLED = {"weights_format": "SHUFFLED4x16INT8"}
 BATCHES = [
     ((), ()),
     ((3,), ()),
@@ -95,6 +103,37 @@ def test_fully_connected_from_uint8_to_int16(rng):
 def test_fully_connected_with_int16_weights(rng):
     x, weights = (random_operand(rng, (rows, 9), "int16") for rows in (3, 17))
     conforms("FULLY_CONNECTED", x, weights, quantization=Quantization.of(2**-11))
+
+
+@pytest.mark.parametrize("rows", [1, 4])
+def test_fully_connected_with_shuffled_weights(rows):
+    rng, grid = np.random.default_rng(0), Quantization.of(2**-7, 128)
+    x, workspace = (declared((rows, 32), np.uint8, grid) for _ in range(2))
+    weights = Tensor.constant("", random_array(rng, (8, 32), np.uint8), grid)
+    bias = Tensor.constant("", random_array(rng, 8, np.int32), Quantization.of(2**-14))
+    outputs = declared((rows, 8), np.int16, Quantization.of(3e-4)), workspace
+    module = single("FULLY_CONNECTED", [x, weights, bias], outputs, **SHUFFLED)
+    module.main.outputs.pop()
+    assert_conforms(module, random_inputs(rng, module))
+    refused("a second output", "FULLY_CONNECTED", zeros(1, 32), zeros(8, 32), **SHUFFLED)
+    refused("only shuffled weights", "FULLY_CONNECTED", zeros(1, 32), zeros(8, 32), outputs=2)
+
+
+def test_an_int16_product_has_a_scale_for_each_column():
+    """LiteRT reads the scale of such weights as 0, and gives only zeros."""
+    rng, scales = np.random.default_rng(0), np.array([0.25, 1, 2])
+    x, weights = 4 * rng.integers(-9, 9, (2, 5)), rng.integers(-99, 99, (5, 3))
+    constant = Tensor.constant("", weights.astype(np.int8), Quantization.of(scales, 0, axis=1))
+    expected = (x @ weights * scales).astype(np.int16)
+    gives(expected, "BATCH_MATMUL", fed(x, np.int16, Quantization.of(1)), constant)
+
+
+def test_an_int16_product_wraps_at_32_bits_as_the_reference_does():
+    rng = np.random.default_rng(0)
+    x, weights = (
+        fed(random_array(rng, (16, 16), np.int16), None, Quantization.of(3)) for _ in "xw"
+    )
+    conforms("BATCH_MATMUL", x, weights)
 
 
 def test_sums_beyond_a_float32_mantissa_stay_exact():
