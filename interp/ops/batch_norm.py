@@ -8,6 +8,7 @@ import numpy as np
 
 from cker.normalization import inverse_deviation, running_average
 from interp.ir import TensorType
+from interp.ops.custom_options import real_option
 from interp.ops.node import Node
 from interp.ops.normalization import (
     EPSILON,
@@ -15,7 +16,7 @@ from interp.ops.normalization import (
     Normalize,
     Parameter,
     channel_shape,
-    real_option,
+    epsilon_of,
     whole_option,
 )
 from interp.ops.plan import Arrays, Plan
@@ -62,7 +63,8 @@ class NormalizeAndRecord(Plan):
 )
 def batch_norm(node: Node) -> Plan:
     x, training = node.input("input"), bool(node.options["training"])
-    axis, momentum = node.axis(whole_option(node, "axis"), x.rank), real_option(node, "momentum", 1)
+    axis = node.axis(whole_option(node, "axis"), x.rank)
+    momentum = real_option(node, "momentum", 0, 1)
     mean, variance, scale, shift, inverse = map(partial(_per_channel, node, axis), _ROLES)
     given = (mean, variance) if mean and variance else None
     _check_mode(node, training)
@@ -71,7 +73,7 @@ def batch_norm(node: Node) -> Plan:
         (x.type,),
         grouping=Grouping(1, math.prod(x.shape[:axis]), channels, math.prod(x.shape[axis + 1 :])),
         statistics_shape=channel_shape(x, axis),
-        epsilon=real_option(node, "epsilon"),
+        epsilon=epsilon_of(node),
         gamma=scale,
         beta=shift,
         stored=None if training else given,

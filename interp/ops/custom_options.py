@@ -1,6 +1,7 @@
 """Checked access to a custom operator's options, where a file may put anything under any name."""
 
 import math
+from numbers import Real
 
 from interp.ops.node import Node
 
@@ -11,7 +12,7 @@ def real_option(node: Node, name: str, low: float = -math.inf, high: float = mat
     if name not in node.options:
         raise node.error(f"the option {name} is missing")
     value = node.options[name]
-    if not (isinstance(value, int | float) and math.isfinite(value) and low <= value <= high):
+    if not (isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high):
         raise node.error(f"option {name}: expected a number from {low} to {high}, found {value!r}")
     return float(value)
 

@@ -10,6 +10,7 @@ from cker import arithmetic
 from cker.normalization import Moments, moments, scale_and_shift, standardized
 from interp.ir import Array, Shape, Tensor
 from interp.ops.activation import FUSED_ACTIVATION, UNBOUNDED, activation_range
+from interp.ops.custom_options import real_option
 from interp.ops.node import Node
 from interp.ops.plan import Arrays, Formula, Plan
 from interp.ops.registry import operator
@@ -108,11 +109,8 @@ def whole_option(node: Node, name: str) -> int:
     return int(value)
 
 
-def real_option(node: Node, name: str, highest: float = np.finfo(np.float32).max.item()) -> float:
-    value = node.options[name]
-    if not (isinstance(value, int | float | np.floating) and 0 <= value <= highest):
-        raise node.error(f"expected a number from 0 to {highest:g} for {name}, found {value!r}")
-    return float(value)
+def epsilon_of(node: Node) -> float:
+    return real_option(node, "epsilon", 0, float(np.finfo(np.float32).max))
 
 
 def channel_shape(x: Tensor, axis: int) -> Shape:
@@ -131,7 +129,7 @@ def _by_channel_groups(
         (x.type,),
         grouping=Grouping(x.shape[0], math.prod(x.shape[1:axis]), groups, members),
         statistics_shape=statistics_shape,
-        epsilon=real_option(node, "epsilon"),
+        epsilon=epsilon_of(node),
         gamma=gamma,
         beta=beta,
         activation=activation,
@@ -146,7 +144,7 @@ def _over_last_axes(node: Node, first_axis: int, centred: bool) -> Normalize:
         (x.type,),
         grouping=Grouping(math.prod(x.shape[:axis]), 1, 1, math.prod(x.shape[axis:])),
         statistics_shape=x.shape[:axis] + (1,) * (x.rank - axis),
-        epsilon=real_option(node, "epsilon"),
+        epsilon=epsilon_of(node),
         gamma=gamma,
         beta=beta,
         centred=centred,

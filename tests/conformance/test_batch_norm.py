@@ -122,6 +122,6 @@ def test_refusals():
     refused("inverse_deviation .* a variable", "BATCH_NORM", x, *[None] * 4, vector)
     refused("only in training", "BATCH_NORM", x, vector, vector, outputs=3)
     refused("only in training", "BATCH_NORM", x, outputs=3, training=True)
-    refused("from 0 to 1 for momentum", "BATCH_NORM", x, momentum=1.5)
+    refused("momentum: expected a number from 0 to 1", "BATCH_NORM", x, momentum=1.5)
     with pytest.raises(ValueError, match="or neither"):
         cker.batch_norm(x.value, vector.value)

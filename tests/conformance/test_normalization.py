@@ -142,7 +142,7 @@ def test_refusals():
     refused("beta .* broadcasts to", "INSTANCE_NORM", image, None, zeros(2, 4, 1, 6))
     refused("gamma .* float32", "RMS_NORM", image, zeros(6, dtype=np.int32))
     refused("SIGN_BIT", "INSTANCE_NORM", image, fused_activation_function="SIGN_BIT")
-    refused("for epsilon", "LAYER_NORM", image, epsilon=-1.0)
+    refused("option epsilon", "LAYER_NORM", image, epsilon=-1.0)
     refused("an integer for axis", "LAYER_NORM", image, axis="last")
     refused("axis 4 is out of range", "LAYER_NORM", image, axis=4)
     refused("4 equal groups", "GROUP_NORM", image, groups=4)
