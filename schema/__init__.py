@@ -1,1 +1,1 @@
-"""Generates `interp/formats/tables.py`. Run `python -m schema` after updating a schema package."""
+"""Generates files from the schema packages and the registries. Run `python -m schema`."""

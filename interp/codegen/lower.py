@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from interp.codegen.emit.types import NotNative
 from interp.codegen.launch import Launch
-from interp.codegen.lowering.registry import lowerings
+from interp.codegen.lowering.registry import find_lowering
 from interp.codegen.lowering.site import Dataflow, Packings, Site
 from interp.codegen.target import Target
 from interp.ir import Operation, Tensor
@@ -60,7 +60,7 @@ def exposed_tensors(
 
 def _lower_site(site: Site) -> list[Launch]:
     operation, plan = site.operation, site.step.plan
-    lowering = lowerings().get(type(plan))
+    lowering = find_lowering(type(plan))
     if lowering is None or not set(operation.operands).isdisjoint(operation.outputs):
         raise NotNative(plan)
     if not any(tensor.size for tensor in operation.outputs):

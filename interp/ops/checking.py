@@ -16,7 +16,7 @@ from interp.ops.custom import load_installed
 from interp.ops.node import NeedsData
 from interp.ops.plan import Plan
 from interp.ops.planning import Bindings, bind_inputs, plan_operation
-from interp.ops.registry import operator_of, operators
+from interp.ops.registry import find_operator, operator_of
 
 # What a dynamic axis grows by in the probe: more than any stride or block could hide.
 _PROBE_GROWTH = 256
@@ -27,7 +27,7 @@ def check_module(module: Module) -> None:
     kinds = Counter(operation.kind for graph in module.graphs for operation in graph.operations)
     load_installed(kinds)
     missing = [
-        f"{ascii(kind)[1:-1]} ({n}x)" for kind, n in kinds.items() if kind not in operators()
+        f"{ascii(kind)[1:-1]} ({n}x)" for kind, n in kinds.items() if not find_operator(kind)
     ]
     if missing:
         raise UnsupportedError(f"unsupported operators: {', '.join(sorted(missing))}")

@@ -14,7 +14,7 @@ from interp.ir.graph import CUSTOM_PREFIX
 from interp.ir.tensor import dtype_name
 from interp.ops.node import Node
 from interp.ops.plan import Arrays, Context, Deferred
-from interp.ops.registry import operator, operators
+from interp.ops.registry import find_operator, operator, operators
 
 ENTRY_POINT_GROUP = "interp.operators"
 
@@ -46,7 +46,7 @@ def custom_operator(name: str, *, stateful: bool = False) -> Callable[[Function]
 
 def load_installed(kinds: Iterable[str]) -> None:
     """Register whichever unknown custom operators an installed package has an entry point for."""
-    unknown = {kind for kind in kinds if kind.startswith(CUSTOM_PREFIX)} - operators().keys()
+    unknown = {kind for kind in kinds if kind.startswith(CUSTOM_PREFIX) and not find_operator(kind)}
     if not unknown:
         return
     from importlib.metadata import entry_points

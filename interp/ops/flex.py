@@ -16,7 +16,7 @@ from interp.ops.elementwise import FLOATS, INTEGERS, mapped, matching_inputs
 from interp.ops.movement import one_integer
 from interp.ops.node import Node
 from interp.ops.plan import Deferred, Formula, Plan
-from interp.ops.registry import operator, operators
+from interp.ops.registry import find_operator, operator
 
 _PREFIX = f"{CUSTOM_PREFIX}Flex"
 _REALS = (*FLOATS, *INTEGERS)
@@ -148,7 +148,8 @@ def prepare_circle_matmul(node: Node) -> Plan | Deferred:
 
 def _as_builtin(node: Node, kind: str, inputs: list[Tensor], **given: Any) -> Plan | Deferred:
     _expect_channels_last(node)
-    builtin = operators()[kind]
+    builtin = find_operator(kind)
+    assert builtin
     options = {
         name: _attribute(node, name, default)
         for name, default in builtin.defaults.items()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import pkgutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -15,6 +14,7 @@ import numpy.typing as npt
 from interp import ops
 from interp.errors import UnsupportedError
 from interp.ir import DType, Operation
+from interp.ops.index import FILES
 from interp.ops.node import Node
 from interp.ops.plan import Deferred, Plan
 
@@ -101,13 +101,22 @@ def operator(
 @functools.cache
 def operators() -> Mapping[str, Operator]:
     """Every operator by kind. Importing a family's file is what registers it."""
+    import pkgutil
+
     for module in pkgutil.walk_packages(ops.__path__, f"{ops.__name__}."):
         importlib.import_module(module.name)
     return _OPERATORS
 
 
+def find_operator(kind: str) -> Operator | None:
+    """It imports only the one family, if the index knows which."""
+    if kind not in _OPERATORS and kind in FILES:
+        importlib.import_module(FILES[kind])
+    return _OPERATORS.get(kind) or operators().get(kind)
+
+
 def operator_of(operation: Operation) -> Operator:
-    found = operators().get(operation.kind)
+    found = find_operator(operation.kind)
     if found is None:
         raise UnsupportedError(f"{operation.label}: this operator is not supported")
     return found

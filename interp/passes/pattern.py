@@ -6,7 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from interp.errors import PatternError
-from interp.ops.registry import operators
+from interp.ops.registry import find_operator
 from interp.passes.listing import is_listing, translate_listing
 from interp.passes.terms import Call, Capture, Choice, Definition, Input, Number, Term, Wildcard
 
@@ -190,7 +190,7 @@ class _Parser:
         return Choice((call, operands[0])) if optional else call
 
     def _kind(self) -> str:
-        if self._peek() not in operators():
+        if not find_operator(self._peek()):
             raise self._unexpected("a known operator")
         return self._take()
 
@@ -198,8 +198,10 @@ class _Parser:
         written = self._name()
         name = OPTION_ALIASES.get(written, written)
         for kind in kinds:
-            if name not in (known := operators()[kind].defaults):
-                raise self._error(f"{kind} has no option {written!r}, only {sorted(known)}")
+            if (found := find_operator(kind)) and name not in found.defaults:
+                raise self._error(
+                    f"{kind} has no option {written!r}, only {sorted(found.defaults)}"
+                )
         self._expect("=")
         return name
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 import importlib
-import pkgutil
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias, TypeVar
 
 from interp.codegen import lowering
 from interp.codegen.launch import Launch
+from interp.codegen.lowering.index import FILES
 from interp.codegen.lowering.site import Site
 from interp.ops.plan import Plan
 
@@ -32,6 +32,15 @@ def lowers(*kinds: type[Plan]) -> Callable[[Decorated], Decorated]:
 @functools.cache
 def lowerings() -> Mapping[type[Plan], Lowering]:
     """Importing a file of this package is what registers its lowerings."""
+    import pkgutil
+
     for module in pkgutil.iter_modules(lowering.__path__, f"{lowering.__name__}."):
         importlib.import_module(module.name)
     return _LOWERINGS
+
+
+def find_lowering(kind: type[Plan]) -> Lowering | None:
+    """It imports only the one file, if the index knows which."""
+    if kind not in _LOWERINGS and kind.__name__ in FILES:
+        importlib.import_module(FILES[kind.__name__])
+    return _LOWERINGS.get(kind) or lowerings().get(kind)
