@@ -23,9 +23,9 @@ class Limits(NamedTuple):
     operations: int = 1_000_000
     """A subgraph counts once for each call of it, since a few nested calls multiply without end."""
     nesting: int = 32
-    macs: int = 10**13
-    """Multiply-accumulates in one operation, which nothing interrupts once it has started."""
-    kernel_accesses: int = 20_000
+    work: int = 10**13
+    """Products, or cells pooled, in one operation, which nothing interrupts once it starts."""
+    kernel_accesses: int = 10_000
     """Loads and stores in the code of one generated function."""
 
     def check(self, name: str, amount: int, what: str) -> None:

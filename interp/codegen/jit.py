@@ -33,6 +33,8 @@ _library_numbers = itertools.count()
 _compiling = threading.Lock()
 _loading = threading.Lock()
 
+# A linker keeps some kilobytes for every library that it has ever had.
+_LIBRARIES_PER_LINKER = 16
 # These take a quarter of the time to compile, and do nothing for loops that are already arranged.
 _SKIPPED_PASSES = ("disable-lsr", "disable-post-ra")
 
@@ -77,7 +79,8 @@ def load_object(content: bytes, count: int) -> list[Code]:
         builder.export_symbol(name)
     try:
         with _loading:
-            library = builder.link(_linker(), f"interp{next(_library_numbers)}")
+            number = next(_library_numbers)
+            library = builder.link(_linker(number // _LIBRARIES_PER_LINKER), f"interp{number}")
     except RuntimeError as error:
         raise ExecutionError(
             f'cannot load generated code ({error}); backend="reference" needs none'
@@ -99,6 +102,7 @@ def _machine(cpu: str, features: frozenset[str]) -> Any:
     return llvm_target.create_target_machine(cpu, enabled, opt=2, reloc="pic", codemodel="small")
 
 
-@functools.cache
-def _linker() -> Any:
+@functools.lru_cache(1)
+def _linker(generation: int) -> Any:
+    """An earlier generation's linker lives for as long as any of its libraries."""
     return binding.create_lljit_compiler(_machine("", frozenset()))

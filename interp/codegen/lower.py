@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from interp.codegen.emit.types import NotNative
 from interp.codegen.launch import Launch
 from interp.codegen.lowering.registry import find_lowering
@@ -22,6 +24,7 @@ class Lowered(NamedTuple):
     launches: list[Launch]
 
 
+@np.errstate(all="ignore")  # absurd scales overflow here as they do on cker
 def lower(
     steps: Sequence[Step],
     outputs: Collection[Tensor],

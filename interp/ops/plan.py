@@ -33,6 +33,11 @@ class Plan(ABC):
         """How many multiply-accumulates the definition takes."""
         return 0
 
+    @property
+    def work(self) -> int:
+        """Its innermost steps, where these can far outnumber the elements of its tensors."""
+        return self.macs
+
 
 @dataclass(frozen=True, eq=False)
 class Computed(Plan):

@@ -119,8 +119,8 @@ def evaluate(operation: Operation, plan: Plan, inputs: Arrays) -> list[Array]:
 
 
 def check_work(operation: Operation, plan: Plan) -> None:
-    if macs := plan.macs:
-        current_limits().check("macs", macs, f"{operation.label}: its work")
+    if work := plan.work:
+        current_limits().check("work", work, f"{operation.label}: its work")
 
 
 def _folds(operation: Operation, plan: Plan) -> bool:

@@ -1,5 +1,6 @@
 """The pools over images."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,12 @@ class Pool(Plan):
     window: Window
     averages: bool
     clamp: Clamp
+    cells: int
+    """The most that one window covers."""
+
+    @property
+    def work(self) -> int:
+        return math.prod(self.outputs[0].shape) * self.cells
 
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
         if outputs[0].size:
@@ -40,7 +47,8 @@ class Pool(Plan):
 )
 def prepare_pool(node: Node) -> Pool:
     output, window = _pooling(node)
-    return Pool((output,), window, node.kind == "AVERAGE_POOL_2D", activation_range(node))
+    cells = math.prod(map(min, window.size, node.input("input").shape[1:3]))
+    return Pool((output,), window, node.kind == "AVERAGE_POOL_2D", activation_range(node), cells)
 
 
 @operator("L2_POOL_2D", inputs=("input",), options=POOL_OPTIONS, types=(np.float32,))

@@ -76,6 +76,7 @@ def _read_sizes(node: Node) -> tuple[TensorType, list[Sampling]]:
     expect_positive(node, size=size, image=cells)
     if max(size) > _LONGEST_SIDE:
         raise node.mismatch(given, f"sides of at most {_LONGEST_SIDE}", size)
+    node.expect_room_for_tables(sum(size))
     modes = bool(node.options["align_corners"]), bool(node.options["half_pixel_centers"])
     samplings = [Sampling(inputs, outputs, *modes) for inputs, outputs in zip(cells, size)]
     return TensorType((batch, *size, channels), x.dtype), samplings

@@ -137,15 +137,13 @@ class NativeStretch:
                 raise self._fault(status)
 
         def run_with_workers() -> None:
-            if not WORKERS.in_use.acquire(False):
+            if WORKERS.in_use.locked():
+                frame.mailboxes = None
                 return run_alone()
-            try:
+            with WORKERS.in_use:
                 WORKERS.wake(helpers, serve)
                 frame.mailboxes = WORKERS.address
-                run_alone()
-            finally:
-                frame.mailboxes = None
-                WORKERS.in_use.release()
+                return run_alone()
 
         return run_with_workers if helpers else run_alone
 

@@ -61,7 +61,7 @@ class Session:
         self._copies_before: list[tuple[Array, Array]] = []
         self._copies_after: list[tuple[Array, Array]] = []
         self._busy = threading.Lock()
-        self._run_in_time = with_timeout(Session._run_and_leave, engine.timeout)
+        self._run_in_time = with_timeout(Session._run, engine.timeout)
 
     @property
     def arena_size(self) -> int:
@@ -84,23 +84,26 @@ class Session:
 
     def prepare(self) -> None:
         """Plan, compile and allocate for the inputs' present shapes. `run` does it if need be."""
-        self._enter()
-        try:
+        with self._turn():
             self._prepare()
-        finally:
-            self._busy.release()
 
     def run(self) -> None:
-        self._enter()
-        self._run_in_time(self)
+        with self._turn():
+            self._run_in_time(self)
 
     def run_async(self) -> Future[None]:
         """Run on another thread. The session and its arrays are in use until the future is done."""
         from concurrent.futures import ThreadPoolExecutor
 
-        self._enter()
+        def run_and_leave() -> None:
+            try:
+                self._run_in_time(self)
+            finally:
+                self._busy.release()
+
         pool = ThreadPoolExecutor(1, "interp-session")
-        future = pool.submit(self._run_in_time, self)
+        self._turn().acquire()
+        future = pool.submit(run_and_leave)
         # A run that is cancelled before it starts never gets to leave.
         future.add_done_callback(lambda done: self._busy.release() if done.cancelled() else None)
         pool.shutdown(wait=False)
@@ -108,36 +111,30 @@ class Session:
 
     def reset(self) -> None:
         """Put the state back as it was before the first run."""
-        self._enter()
-        self._executor.state.reset()
-        self._busy.release()
+        with self._turn():
+            self._executor.state.reset()
 
     def get_state(self) -> dict[str, Array]:
         """A copy of the state, by name."""
-        self._enter()
-        try:
+        with self._turn():
             return snapshot.get_state(self._executor)
-        finally:
-            self._busy.release()
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Restore what `get_state` gave. Anything that is left out starts afresh."""
-        self._enter()
-        try:
+        with self._turn():
             snapshot.set_state(self._executor, state)
-        finally:
-            self._busy.release()
 
-    def _enter(self) -> None:
-        if not self._busy.acquire(False):
+    def _turn(self) -> threading.Lock:
+        """For a `with`, which is the only way to hold a lock that Ctrl-C cannot leave held."""
+        if self._busy.locked():
             raise ExecutionError(_BUSY)
+        return self._busy
 
     def _give(self, given: list[Array | None], position: int, array: Array, side: str) -> None:
         port = (self.inputs if side == "input" else self.outputs)[position]
         _check_buffer(array, port, side)
-        self._enter()
-        given[position], self._is_bound = array, False
-        self._busy.release()
+        with self._turn():
+            given[position], self._is_bound = array, False
 
     def _program(self) -> Program:
         given = zip(self._given_inputs, self.inputs)
@@ -175,7 +172,7 @@ class Session:
             self._results = self._preferring_given(own_outputs)
         self._is_bound = True
 
-    def _run_and_leave(self) -> None:
+    def _run(self) -> None:
         try:
             if not self._is_bound:
                 self._bind()
@@ -190,8 +187,6 @@ class Session:
                 destination[...] = source
         except MemoryError as error:
             raise out_of_memory(error) from None
-        finally:
-            self._busy.release()
 
     def _run_in_parts(self, first: Instance) -> None:
         """The outputs' shapes depend on data, so they can only be checked and copied afterwards."""

@@ -37,7 +37,7 @@ def _allocates_little():
 
 @pytest.mark.parametrize(
     "limits",
-    [{"memory_bytes": 100}, {"operations": 2}, {"macs": 10}, {"kernel_accesses": 3}],
+    [{"memory_bytes": 100}, {"operations": 2}, {"work": 10}, {"kernel_accesses": 3}],
     ids=str,
 )
 def test_each_limit_is_named_when_it_is_reached(limits):

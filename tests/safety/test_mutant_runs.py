@@ -20,7 +20,7 @@ from tests.safety.seeds import seeds
 
 SEEDS = seeds("INTERP_MUTANTS", 100)
 # Within the default limits, a sound model may take minutes and more memory than the cap.
-LIMITS = interp.Limits(memory_bytes=128 << 20, unpacked_bytes=128 << 20, macs=10**10)
+LIMITS = interp.Limits(memory_bytes=128 << 20, unpacked_bytes=128 << 20, work=10**10)
 
 
 def run_twice(model, seed):

@@ -12,6 +12,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
 import numpy.typing as npt
 
 from interp.codegen.emit.function import Function
@@ -55,6 +56,7 @@ class Kernel(ABC):
         """The bytes that one thread needs. If there are any, they are the first argument."""
         return 0
 
+    @np.errstate(all="ignore")  # a formula's constants may overflow, as they do on cker
     def define(self, module: Any, name: str, target: Target) -> None:
         function = Function(module, name, target, pointers=2, sizes=0)
         self.emit(function, Arguments(*function.parameters))

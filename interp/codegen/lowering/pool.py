@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from interp.codegen.emit.types import NotNative
@@ -21,7 +19,7 @@ _VECTORS_AT_ONCE = 4
 def lower_pool(site: Site, plan: pool.Pool) -> list[Launch]:
     x, y = site.input(0), site.output
     (images, source_rows, columns, channels), (_, rows, output_columns, _) = x.shape, y.shape
-    cells = math.prod(map(min, plan.window.size, x.shape[1:3]))
+    cells = plan.cells
     if plan.averages and x.dtype.kind != "f" and cells * 2 ** np.iinfo(x.dtype).bits >= 2**31:
         raise NotNative("sums of more than 32 bits")
     lanes = row_lanes(channels, _VECTORS_AT_ONCE * site.target.lanes)
