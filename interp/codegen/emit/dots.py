@@ -54,7 +54,7 @@ def dot_signed_quads(total: Value, a: Value, b: Value) -> Value:
     """As `dot_quads`, for two signed operands."""
     features = total.function.target.features
     if "dotprod" in features:
-        return _neon_of_bytes("sdot", total, a, b)
+        return _neon_of_bytes("sdot", total, b, a)  # only the last operand can be a single lane
     if "neon" in features:
         for halves in zip(_front_and_back_pairs(a), _front_and_back_pairs(b)):
             products = halves[0].astype(INT16) * halves[1].astype(INT16)

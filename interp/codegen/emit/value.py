@@ -13,7 +13,9 @@ from interp.codegen.emit.types import (
     BOOL,
     FLOAT16,
     FLOAT32,
+    INT8,
     INT32,
+    UINT8,
     NotNative,
     llvm_constant,
     llvm_type,
@@ -171,7 +173,12 @@ class Value:
         return self.shuffle(lane % self.lanes for lane in range(lanes))
 
     def __getitem__(self, lanes: slice) -> Value:
-        return self.shuffle(range(self.lanes)[lanes])
+        picks = range(self.lanes)[lanes]
+        is_word = len(picks) == 4 and picks.step == 1 and picks.start % 4 == self.lanes % 4 == 0
+        if is_word and self.dtype in (INT8, UINT8) and "neon" in self.function.target.features:
+            # NEON has no vector of four bytes, so LLVM would move them one at a time.
+            return self.view(INT32).shuffle([picks.start // 4]).view(self.dtype)
+        return self.shuffle(picks)
 
     def shuffle(self, picks: Iterable[int], other: Value | None = None) -> Value:
         """Pick lanes from this value, and from an equally long `other` that follows it."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from interp.codegen.emit.pointer import Pointer
-from interp.codegen.emit.primitives import combine_neighbours
+from interp.codegen.emit.primitives import broadcast, combine_neighbours
 from interp.codegen.emit.types import INT64
 from interp.codegen.emit.value import Value, concatenate
 from interp.codegen.kernels.epilogue import Piece
@@ -132,7 +132,7 @@ class TileProduct:
         x, lanes, word = x + pixel, x.function.target.lanes, self.product.word
         if words == self.fold == 2:
             return x.view(INT64).load().splat(lanes // 2).view(word)
-        return x.view(word).load(words, self.fold).splat(lanes)
+        return broadcast(x.view(word).load(words, self.fold), lanes)
 
 
 def unfolded_runs(
