@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import llvmlite
 from llvmlite import binding, ir
 
+from interp.codegen.host import host_features
 from interp.codegen.target import Target
 from interp.errors import ExecutionError
 
@@ -105,4 +106,6 @@ def _machine(cpu: str, features: frozenset[str]) -> Any:
 @functools.lru_cache(1)
 def _linker(generation: int) -> Any:
     """An earlier generation's linker lives for as long as any of its libraries."""
-    return binding.create_lljit_compiler(_machine("", frozenset()))
+    # The default linker may put code and constants farther apart than AArch64 can reach.
+    is_arm = "neon" in host_features()
+    return binding.create_lljit_compiler(_machine("", frozenset()), use_jit_link=is_arm)

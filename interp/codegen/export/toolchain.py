@@ -24,7 +24,7 @@ _PASSES = (
 # Arm's build attribute 28 says how floats are passed: in their own registers, or not at all.
 _HARD_FLOAT_ABI, _ANY_FLOAT_ABI = bytes([28, 1]), bytes([28, 3])
 _LOADED_SECTIONS = (b".text", b".rodata", b".ARM.exidx")
-_HELPER_STACK = 64  # bytes; for `memcpy`, `memset` and the compiler's own routines
+_HELPER_STACK = 96  # bytes; for `memcpy`, `memset` and the compiler's own routines
 
 
 class ObjectFile(NamedTuple):
@@ -80,6 +80,10 @@ def _stack_bytes(assembly: str) -> int:
         size = sum(map(int, re.findall(r"\.pad\s+#(\d+)", body)))
         for directive, registers in re.findall(r"\.(v?save)\s+\{(.*)\}", body):
             size += (registers.count(",") + 1) * (8 if directive == "vsave" else 4)
+        # A frame that wants more than the stack's own alignment clears the pointer's low bits.
+        size += sum(
+            1 << int(bits) for bits in re.findall(r"bfc\s+r4, #0, #(\d+)\n\s+mov\s+sp", body)
+        )
         kind = "kernel" if ".kernel" in name else "entry"
         frames[kind] = max(frames[kind], size)
     return sum(frames.values()) + _HELPER_STACK
