@@ -1,7 +1,8 @@
 """Depthwise convolution, with channels in the lanes.
 
-A *line* is a row of words. For floats it is a row of the source. For integers it interleaves two
-or four rows, so that one instruction takes that many taps, and several output rows share it.
+A *line* is a row of words. With one operand to a word, it is a row of the source. Otherwise it
+interleaves two or four rows, so that one instruction takes that many taps, and several output rows
+share it.
 """
 
 from __future__ import annotations
@@ -143,7 +144,7 @@ class Depthwise(Kernel):
             groups = [list(map(source_row, group)) for group in self.lines.source_rows]
             lines = self._stage(groups, buffer) if buffer else [group[0] for group in groups]
             offset = (strip.image * rows + strip.first_row) * (self.output_columns * self.channels)
-            _StripWork(self, writer, lines, offset, strip.image).emit(weights)
+            _StripWork(self, writer, lines, padding, offset, strip.image).emit(weights)
 
     def _pad_lines(self, buffer: Pointer, padding: Pointer) -> None:
         operand = self.product.to_operand(padding.load())
@@ -177,6 +178,7 @@ class _StripWork:
     kernel: Depthwise
     writer: EpilogueWriter
     lines: Sequence[Pointer]
+    padding: Pointer
     output_offset: Value
     image: Value
 
@@ -186,11 +188,12 @@ class _StripWork:
         lanes, tile = function.target.lanes, kernel.tile
         width = min(tile.vectors * lanes, kernel.cell_channels)
         with function.covering(kernel.cell_channels, width) as channel:
-            block: Pointer = weights + channel
+            taps = (weights + kernel.weight_stride).view(kernel.product.weight_word) + channel
 
             @functools.cache
             def held(row: int, vector: int) -> Value:
-                return (block + row * kernel.weight_stride + vector * lanes).load(lanes)
+                start = taps + (row - 1) * kernel.weight_stride if row else weights + channel
+                return (start + vector * lanes).load(lanes)
 
             if kernel.holds_weights(function.target):
                 for row in range(kernel.weight_rows):
@@ -232,6 +235,7 @@ class _StripWork:
             for pixel, taps in readers.items():
                 for vector, count in enumerate(counts):
                     source = origin + pixel * channels + vector * lanes
+                    source = self.padding if self._is_outside(column, pixel) else source
                     x = source.load(lanes if kernel.is_staged else count, lanes)
                     for row, pattern in uses.items():
                         first = 1 + kernel.lines.patterns.index(pattern) * kernel.window.size[1]
@@ -259,10 +263,16 @@ class _StripWork:
             for tap in range(window.size[1]):
                 pixel = cell * kernel.cell_pixels * window.stride[1]
                 pixel += tap * window.dilation[1] - window.padding[1]
-                may_be_outside = isinstance(column, int) and not kernel.is_staged
-                if not may_be_outside or 0 <= column * window.stride[1] + pixel < kernel.columns:
+                # Floats are padded with zeros, which add nothing.
+                if kernel.product is not Product.FLOATS or not self._is_outside(column, pixel):
                     readers.setdefault(pixel, []).append((cell, tap))
         return dict(sorted(readers.items()))
+
+    def _is_outside(self, column: Index, pixel: int) -> bool:
+        kernel = self.kernel
+        if kernel.is_staged or not isinstance(column, int):
+            return False
+        return not 0 <= column * kernel.window.stride[1] + pixel < kernel.columns
 
 
 def split_tiles(window: Window, columns: int, outputs: int, step: int) -> tuple[range, list[int]]:

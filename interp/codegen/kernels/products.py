@@ -21,12 +21,16 @@ class Product(enum.Enum):
     PAIRS = (INT16, INT16, INT32)
     QUADS = (UINT8, INT8, INT32)
     SIGNED_QUADS = (INT8, INT8, INT32)
+    SINGLES = (INT32, INT8, INT32)
+    """For depthwise layers on a CPU whose loads widen bytes for nothing."""
 
     def __init__(self, operand: DType, weight: DType, word: DType) -> None:
         self.operand = operand
         self.weight = weight
         self.word = word
         self.group: int = word.itemsize // operand.itemsize
+        self.weight_word = word if weight.itemsize == operand.itemsize else weight
+        """What holds the weights of one lane."""
 
     @classmethod
     def of_bytes(cls, target: Target) -> Product:
@@ -37,6 +41,8 @@ class Product(enum.Enum):
             return multiply_add(x, weights, total)
         if self is Product.BFLOATS:
             return dot_bfloats(total, x, weights)
+        if self is Product.SINGLES:
+            return total + x.astype(INT32) * weights.astype(INT32)
         if self is Product.PAIRS:
             return dot_pairs(total, x, weights)
         return (dot_quads if self is Product.QUADS else dot_signed_quads)(total, x, weights)

@@ -53,6 +53,9 @@ def lower_depthwise(site: Site, plan: DepthwiseConvolution) -> list[Launch]:
     summing = summing_of(
         site, plan.arithmetic, x, weights, Quads.NEVER if is_hybrid else Quads.IF_EXACT
     )
+    is_signed = summing.product is Product.SIGNED_QUADS and x.dtype == np.int8
+    if is_signed and site.target.is_microcontroller:
+        summing = summing._replace(product=Product.SINGLES)
     source = source_of(site, x, plan.arithmetic, summing.product, x.size // x.shape[0])
     repeated, repeating = _repeat_channels(site, source.tensor, len(weights))
     ending = Ending.fusing(site, summing, source.samples)
@@ -117,9 +120,11 @@ def _pack(summing: Summing, kernel: Depthwise) -> At:
     product, patterns, stride = kernel.product, kernel.lines.patterns, kernel.weight_stride
     channels = np.arange(stride) % kernel.channels
     taps = summing.weights.reshape(kernel.channels, *kernel.window.size)[channels]
-    pointer, data = blank_constant((kernel.weight_rows, stride), product.word)
-    data[0] = summing.initial[channels]
-    words = data[1:].view(product.weight).reshape(len(patterns), -1, stride, product.group)
+    start = stride * product.word.itemsize
+    size = start + (kernel.weight_rows - 1) * stride * product.weight_word.itemsize
+    pointer, data = blank_constant((size,), np.uint8)
+    data[:start].view(product.word)[:] = summing.initial[channels]
+    words = data[start:].view(product.weight).reshape(len(patterns), -1, stride, product.group)
     for word, pattern in zip(words, patterns):
         for position, row in enumerate(pattern):
             if row is not None:
@@ -145,7 +150,7 @@ def _variants(kernel: Depthwise, rows: int, target: Target) -> Iterator[Depthwis
         most = min(max(most, 1), outputs // pixels)
         for columns in {tiling.even_share(outputs // pixels, n) for n in range(1, most + 1)}:
             _, edges = split_tiles(window, kernel.columns, outputs, columns)
-            reads_source = kernel.product is Product.FLOATS and pixels == 1
+            reads_source = kernel.product.group == 1 and pixels == 1
             is_staged = not reads_source or len(edges) > _MOST_EDGE_TILES
             tile = Tile(tile_rows, columns, vectors)
             yield replace(kernel, tile=tile, cell_pixels=pixels, is_staged=is_staged)
@@ -157,7 +162,8 @@ def _cells(kernel: Depthwise, target: Target) -> Iterator[tuple[int, int]]:
     pixels = target.lanes // math.gcd(target.lanes, kernel.channels)
     vectors = pixels * kernel.channels // target.lanes
     is_contiguous = kernel.window.stride[1] == 1 and 1 < pixels <= kernel.output_columns
-    if is_contiguous and vectors <= _MOST_CELL_VECTORS:
+    # Cells of several pixels are staged, for which a microcontroller has no memory to spare.
+    if is_contiguous and vectors <= _MOST_CELL_VECTORS and not target.is_microcontroller:
         yield pixels, vectors
 
 
