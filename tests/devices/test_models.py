@@ -68,9 +68,9 @@ def test_float_models_agree(models, name, device):
 
 @pytest.mark.parametrize("device", MICROCONTROLLERS)
 @pytest.mark.parametrize("name", MICRO_ARENAS)
-def test_ram_is_as_reported_and_about_half_of_tflite_micros(models, name, device, tmp_path):
+def test_ram_is_as_reported_and_at_most_half_of_tflite_micros(models, name, device, tmp_path):
     export = export_model(models / "real" / f"{name}.tflite", device)
-    assert export.ram_bytes <= MICRO_ARENAS[name] * (0.55 if "kws" in name else 0.5)
+    assert export.ram_bytes <= MICRO_ARENAS[name] / 2
     write_files(export, tmp_path)
     output = call(link(device, tmp_path, [HERE / "probe.c", "model.o"], ["-I."]))
     depth, strays = map(int, output.split())

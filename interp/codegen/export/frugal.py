@@ -2,17 +2,18 @@
 
 The launches are cut into stages. A stage of several runs row by row, so that the tensors within it
 shrink to windows. Any stage may also run in place: its result then starts a little below an input
-that nothing needs afterwards, and overwrites only the rows that have been read.
+that nothing needs afterwards, and overwrites only the rows that have been read. A lone launch can
+also go from the last row to the first, with its result a little above, so a chain does not drift.
 """
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from interp.codegen.depth_first import Pipeline
-from interp.codegen.launch import At, Call, Launch
+from interp.codegen.launch import At, Call, Launch, Sweep
 from interp.codegen.schedule import Scheduler
 from interp.codegen.target import Target
 from interp.ir import Tensor
@@ -21,12 +22,19 @@ _LONGEST_STAGE = 8
 _MOST_BANDS = 64  # each call takes a row of a table in flash
 
 Leads = dict[tuple[Tensor, Tensor], int]
-"""For a result and an input that may overlap, how many bytes earlier the result must start."""
+"""For two tensors that may overlap, how many bytes earlier the first must then start."""
 
 
 class Stage(NamedTuple):
     calls: list[Call]
     leads: Leads
+    reversible: tuple[Tensor, Tensor] | None = None
+    """A result and an input. If the result lies higher, the calls run in reverse."""
+
+    def ordered_calls(self, offset_of: Callable[[Tensor], int]) -> list[Call]:
+        if self.reversible and offset_of(self.reversible[0]) > offset_of(self.reversible[1]):
+            return self.calls[::-1]
+        return self.calls
 
     @property
     def tensors(self) -> list[Tensor]:
@@ -90,23 +98,27 @@ class FrugalScheduler(Scheduler):
             if not self._can_follow(last, {launch.sweeps[0].tensor for launch in earlier}):
                 return
             if max(option.size for option in alone[:count]) > floor:
-                pipeline = self._pipeline(launches)
-                calls = pipeline.calls(0, 1, _bands(last))
-                stage = Stage(calls, self._leads(pipeline, calls, start))
+                stage = self._in_place(self._pipeline(launches), start)
                 yield self._option(start, whole.stop, stage)
 
     def _can_follow(self, launch: Launch, made: set[Tensor]) -> bool:
         is_plain = not any(t.is_variable or t in self._views for t in launch.tensors)
         return is_plain and bool(launch.sweeps) and made.isdisjoint(launch.unswept)
 
-    def _leads(self, pipeline: Pipeline, calls: Sequence[Call], start: int) -> Leads:
+    def _in_place(self, pipeline: Pipeline, start: int) -> Stage:
         launches, stop = pipeline.launches, start + len(pipeline.launches)
         unswept = {tensor for launch in launches for tensor in launch.unswept}
         swept = {sweep.tensor: None for launch in launches for sweep in launch.sweeps}
         ours = [t for t in self._in_arena(swept) if t not in pipeline.private and t not in unswept]
         results = [t for t in ours if self._first[t] >= start]
         spent = [t for t in ours if self._first[t] < start and self._last[t] < stop]
-        return {pair: _lead(calls, *pair) for pair in itertools.product(results, spent)}
+        calls = pipeline.calls(0, 1, _bands(launches[-1]))
+        leads = {pair: _lead(calls, *pair) for pair in itertools.product(results, spent)}
+        if len(launches) > 1 or len(leads) != 1:
+            return Stage(calls, leads)
+        [(result, source)] = leads
+        leads[source, result] = _lead_in_reverse(calls, source)
+        return Stage(calls, leads, (result, source))
 
     def _option(self, start: int, stop: int, stage: Stage) -> _Option:
         passing = (t for t, last in self._last.items() if self._first[t] < start and last >= stop)
@@ -126,18 +138,32 @@ def _bands(launch: Launch) -> int:
     return max(1, min(rows, launch.strips, _MOST_BANDS))
 
 
-def _lead(calls: Sequence[Call], result: Tensor, spent: Tensor) -> int:
+def _lead(calls: Sequence[Call], result: Tensor, source: Tensor) -> int:
     """The most by which what has been written gets ahead of what is still to be read."""
     lead = written = 0
-    for call in (call for call in calls if call.launch.sweeps):
-        made, *read = call.launch.sweeps
-        strips = call.blocks if call.launch.sweeps_blocks else call.tasks
-        if made.tensor is result:
-            written = made.end(strips[-1]) * result.dtype.itemsize
-        for sweep in read:
-            if sweep.tensor is spent:
-                lead = max(lead, written - sweep.start(strips[0]) * spent.dtype.itemsize)
+    for call in calls:
+        for sweep in call.launch.sweeps:
+            if sweep.tensor is source:
+                lead = max(lead, written - _span(call, sweep).start)
+            elif sweep.tensor is result:
+                written = max(written, _span(call, sweep).stop)
     return lead
+
+
+def _lead_in_reverse(calls: Sequence[Call], source: Tensor) -> int:
+    lead = 0
+    for call in calls:
+        made, *read = call.launch.sweeps
+        reach = max(_span(call, sweep).stop for sweep in read if sweep.tensor is source)
+        lead = max(lead, reach - _span(call, made).start)
+    return lead
+
+
+def _span(call: Call, sweep: Sweep) -> range:
+    """The bytes that the call covers."""
+    strips = call.blocks if call.launch.sweeps_blocks else call.tasks
+    size = sweep.tensor.dtype.itemsize
+    return range(sweep.start(strips[0]) * size, sweep.end(strips[-1]) * size)
 
 
 def _call_count(stages: Sequence[Stage]) -> int:

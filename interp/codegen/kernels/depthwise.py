@@ -192,7 +192,9 @@ class _StripWork:
 
             @functools.cache
             def held(row: int, vector: int) -> Value:
-                start = taps + (row - 1) * kernel.weight_stride if row else weights + channel
+                start: Pointer = (
+                    taps + (row - 1) * kernel.weight_stride if row else weights + channel
+                )
                 return (start + vector * lanes).load(lanes)
 
             if kernel.holds_weights(function.target):

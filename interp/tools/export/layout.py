@@ -59,7 +59,7 @@ def lay_out(graph: Graph, target: Target) -> Layout:
     rows = [
         Row(call.launch.kernel, argument_words(call, memory.placement))
         for stage in stages
-        for call in stage.calls
+        for call in stage.ordered_calls(memory.offset_of)
     ]
     return Layout(
         Contents(rows, bytes(memory.constants), memory.state, alignment),
@@ -107,8 +107,11 @@ class _Memory:
         }
         self.placement = replace(placement, places=places)
 
+    def offset_of(self, tensor: Tensor) -> int:
+        return self.placement.places[tensor].offset
+
     def slots(self, tensors: Iterable[Tensor]) -> list[Slot]:
-        return [Slot(tensor, self.placement.places[tensor].offset) for tensor in tensors]
+        return [Slot(tensor, self.offset_of(tensor)) for tensor in tensors]
 
     def _add(self, tensor: Tensor) -> Place:
         if tensor.is_variable:
