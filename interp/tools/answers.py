@@ -17,7 +17,6 @@ from interp.ir import Array, Operation
 from interp.runtime.inputs import dequantized
 from interp.runtime.ports import Port
 from interp.tools.files import PathLike
-from interp.tools.labels import read_labels
 from interp.tools.media.layout import Layout
 from interp.tools.notes import notes_on
 from interp.tools.scores import TOP_COUNT, top_indices
@@ -154,6 +153,8 @@ def meanings_of(
 
 
 def _give_labels(meanings: list[Meaning], labels: PathLike | Sequence[str]) -> None:
+    from interp.tools.labels import read_labels  # attached labels need no parser
+
     if not meanings:
         raise SetupError("no output holds scores, detections or a mask, so labels have no use")
     meaning = max(meanings, key=lambda meaning: meaning.classes or 0)
@@ -181,13 +182,15 @@ def _mask(runner: Runner, port: Port, maker: Operation | None) -> Mask | None:
     """Whole numbers in a grid, or a score for each class at each of the input's pixels."""
     images = (Layout.of(each.shape_signature) for each in runner.inputs)
     image = next(filter(None, images), None)
-    for layout in Layout.candidates(port.shape) if image and -1 not in image[:2] else ():
+    if image is None or -1 in port.shape_signature[1:]:
+        return None
+    for layout in Layout.candidates(port.shape):
         if layout.channels == 1 and port.dtype.kind in "iu" and not port.quantization:
             if maker and maker.kind == "ARG_MAX":
                 return Mask([port], maker.operands[0].size // math.prod(port.shape), layout)
             if port.dtype.itemsize > 1:
                 return Mask([port], None, layout)
-        elif image and layout[:2] == image[:2] and layout.channels not in (1, 3):
+        elif layout[:2] == image[:2] and layout.channels not in (1, 3):
             return Mask([port], layout.channels, layout)
     return None
 

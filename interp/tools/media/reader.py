@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from interp.api import Runner
-from interp.errors import InputError, SetupError
+from interp.errors import InputError
 from interp.formats.arrays import NUMPY_MAGICS, array_for, read_arrays
 from interp.formats.places import blaming
 from interp.ir import Array
 from interp.runtime.inputs import in_port_order
 from interp.tools.files import File
-from interp.tools.media import audio, tables
 from interp.tools.media.layout import Layout
 from interp.tools.media.options import Reading
 from interp.tools.media.pixels import pixel_scaler
@@ -76,6 +75,8 @@ class Reader:
             return self._from_file(position, source)
 
     def _from_file(self, position: int, file: File) -> _Input:
+        from interp.tools.media import audio, tables  # a run on arrays starts faster without these
+
         port, notes, reading = self._ports[position], self._notes[position], self._reading
         suffix = PurePath(file.name).suffix.lower()
         if suffix in _SOUND_SUFFIXES:
@@ -106,7 +107,7 @@ class Reader:
         port, photo = self._ports[position], open_image(content)
         layout = Layout.of(port.shape_signature)
         if layout is None:
-            raise SetupError(f"input {port.name!r} is {port}, which is no image")
+            raise InputError(f"input {port.name!r} is {port}, which is no image")
         pixels = layout.tensor(resized_pixels(photo, layout))
         return _Input([self._scaled(position, pixels)], photo, holds_pixels=True)
 
