@@ -82,16 +82,16 @@ def reciprocal_of_doubled(half: Operand, xp: Namespace = np) -> Operand:
     return xp.where(estimate < 2**30, 2 * estimate, 2**31 - 1)
 
 
-def inverse_square_root(x: Array) -> Multiplier:
+def inverse_square_root(x: Operand, xp: Namespace = np) -> Multiplier:
     """Of positive int32 values, by five steps of Newton's method in Q28."""
-    pairs = (29 - np.frexp(x)[1]) >> 1  # of bits, which take x into [2**27, 2**29)
+    pairs = (29 - bit_length(x, xp)) >> 1  # of bits, which take x into [2**27, 2**29)
     half = rounding_shift((x.astype(np.int64) << 2 * pairs + 2 >> 3).astype(np.int32), 1)
-    root = np.full_like(half, 1 << 28)
+    root = 0 * half + (1 << 28)
     for _ in range(5):
         cube = high_multiply(high_multiply(root, root), root) << 6
         root = (high_multiply(root, 3 << 27) - high_multiply(half, cube)) << 3
-    mantissa = high_multiply(root, round(2**30.5)) << np.maximum(pairs - 11, 0)
-    return Multiplier(np.where(x > 1, mantissa, 2**31 - 1), np.minimum(pairs - 11, 0))
+    mantissa = high_multiply(root, round(2**30.5)) << xp.maximum(pairs - 11, 0)
+    return Multiplier(xp.where(x > 1, mantissa, 2**31 - 1), xp.minimum(pairs - 11, 0))
 
 
 def narrow(x: Operand, clamp: Clamp, dtype: npt.DTypeLike, xp: Namespace = np) -> Operand:

@@ -9,14 +9,14 @@ import math
 import numpy as np
 
 from cker.fixed_point import rounding_shift
-from cker.types import Array, Operand
+from cker.types import Array, Namespace, Operand
 
 ONE = 2**15 - 1
 GATE_INTEGER_BITS = 3
 
 
-def saturate(x: Array) -> Array:
-    return np.asarray(np.minimum(np.maximum(x, -ONE - 1), ONE))
+def saturate(x: Operand, xp: Namespace = np) -> Operand:
+    return xp.minimum(xp.maximum(x, -ONE - 1), ONE)
 
 
 def multiply(a: Operand, b: Operand) -> Operand:
@@ -24,13 +24,13 @@ def multiply(a: Operand, b: Operand) -> Operand:
     return (a * b + (1 << 14)) >> 15
 
 
-def logistic(x: Array) -> Array:
+def logistic(x: Operand, xp: Namespace = np) -> Operand:
     """Of Q12 values within int16."""
-    return logistic_table().take(x, mode="wrap")
+    return xp.take(logistic_table(), x, mode="wrap").astype(np.int32)
 
 
-def tanh(x: Array, integer_bits: int = GATE_INTEGER_BITS) -> Array:
-    return tanh_table(integer_bits).take(x, mode="wrap")
+def tanh(x: Operand, integer_bits: int = GATE_INTEGER_BITS, xp: Namespace = np) -> Operand:
+    return xp.take(tanh_table(integer_bits), x, mode="wrap").astype(np.int32)
 
 
 @functools.cache
@@ -48,7 +48,7 @@ def tanh_table(integer_bits: int) -> Array:
 
 
 def _mirrored(at_zero: int, positive: Array, negative: Array) -> Array:
-    return np.concatenate([[at_zero], positive[:-1], negative[::-1]], dtype=np.int32)
+    return np.concatenate([[at_zero], positive[:-1], negative[::-1]]).astype(np.int16)
 
 
 def _constant(value: float, bits: int = 15) -> int:
@@ -64,7 +64,7 @@ def _exp_of_negated(integer_bits: int) -> Array:
     higher = rounding_shift(multiply(square, square), 2) + multiply(square, x)
     series = x + rounding_shift(multiply(higher, _constant(1 / 3)) + square, 1)
     centre = _constant(math.exp(-1 / 8))
-    values = saturate(centre + multiply(centre, series))
+    values: Array = saturate(centre + multiply(centre, series))
     for exponent in range(-2, integer_bits):
         values = np.concatenate([values, multiply(values, _constant(math.exp(-(2**exponent))))])
     return values

@@ -1,4 +1,7 @@
-"""Recurrent cells. `step` takes the input's share of the sums, and updates the state in place."""
+"""Recurrent cells. `step` takes the input's share of the sums, and updates the state in place.
+
+A step reads no state after it has assigned it, since generated code assigns only at the end.
+"""
 
 import functools
 from collections.abc import Callable
@@ -9,18 +12,18 @@ import numpy as np
 
 from cker.activations import logistic
 from cker.fixed_point import Multiplier, rescale
-from cker.summation import Arithmetic
-from cker.types import Array
+from cker.summation import Arithmetic, IntegerArithmetic
+from cker.types import Array, Namespace, Operand
 
 _NORM_EPSILON = 1e-8
 
-ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
-    "NONE": lambda x: x,
-    "RELU": lambda x: np.maximum(x, 0),
-    "RELU_N1_TO_1": lambda x: x.clip(-1, 1),
-    "RELU6": lambda x: x.clip(0, 6),
-    "TANH": np.tanh,
-    "SIGN_BIT": lambda x: np.signbit(x).astype(x.dtype),
+ACTIVATIONS: dict[str, Callable[[Operand, Namespace], Operand]] = {
+    "NONE": lambda x, xp: x,
+    "RELU": lambda x, xp: xp.maximum(x, 0),
+    "RELU_N1_TO_1": lambda x, xp: xp.clip(x, -1, 1),
+    "RELU6": lambda x, xp: xp.clip(x, 0, 6),
+    "TANH": lambda x, xp: xp.tanh(x),
+    "SIGN_BIT": lambda x, xp: (x.view(np.int32) < 0).astype(x.dtype),
 }
 
 
@@ -38,6 +41,14 @@ class Dense:
         y = self.arithmetic.apply(rows, (1,), lambda values: values @ self._widened, self.bias)
         return y.reshape(*x.shape[:-1], len(self.weights))
 
+    @property
+    def dtype(self) -> np.dtype:
+        """The narrowest type that holds every result."""
+        if not isinstance(self.arithmetic, IntegerArithmetic):
+            return np.dtype(np.float32)
+        low, high = map(int, self.arithmetic.clamp)
+        return np.min_scalar_type(min(low, ~high))
+
     @functools.cached_property
     def _widened(self) -> Array:
         return self.arithmetic.widen(self.weights, (1,), np.dtype(np.int8)).T
@@ -47,9 +58,22 @@ class RnnCell(NamedTuple):
     recurrent: Dense
     activation: str
 
-    def step(self, fed: Array, hidden: Array) -> Array:
-        hidden[...] = ACTIVATIONS[self.activation](fed + self.recurrent(hidden))
-        return hidden
+    def step(self, fed: Operand, hidden: Operand, *, xp: Namespace = np) -> Operand:
+        hidden[...] = y = ACTIVATIONS[self.activation](fed + self.recurrent(hidden), xp)
+        return y
+
+
+class GruCell(NamedTuple):
+    """The gates are update, reset and candidate."""
+
+    recurrent: Dense
+
+    def step(self, fed: Operand, hidden: Operand, *, xp: Namespace = np) -> Operand:
+        given, recalled = (split_gates(sums, hidden) for sums in (fed, self.recurrent(hidden)))
+        update, reset = (logistic(given[gate] + recalled[gate], xp=xp) for gate in (0, 1))
+        candidate = xp.tanh(given[2] + reset * recalled[2])
+        hidden[...] = y = update * hidden + (1 - update) * candidate
+        return y
 
 
 class LstmCell(NamedTuple):
@@ -65,41 +89,46 @@ class LstmCell(NamedTuple):
     cell_clip: float
     """0 for none."""
 
-    def step(self, fed: Array, hidden: Array, cell: Array) -> Array:
-        sums, activate = (
-            split_gates(fed + self.recurrent(hidden), cell),
-            ACTIVATIONS[self.activation],
-        )
-        forget = logistic(self._gate(sums, FORGET, cell))
-        admit = logistic(self._gate(sums, INPUT, cell)) if len(sums) == 4 else 1 - forget
-        cell[...] = forget * cell + admit * activate(self._gate(sums, CELL, None))
-        if self.cell_clip:
-            cell.clip(-self.cell_clip, self.cell_clip, out=cell)
-        y = logistic(self._gate(sums, OUTPUT, cell)) * activate(cell)
-        hidden[...] = self.projection(y) if self.projection else y
-        return hidden
+    def step(self, fed: Operand, hidden: Operand, cell: Operand, *, xp: Namespace = np) -> Operand:
+        sums = split_gates(fed + self.recurrent(hidden), cell)
+        activate = ACTIVATIONS[self.activation]
 
-    def _gate(self, sums: Array, gate: int, cell: Array | None) -> Array:
-        x: Array = sums[gate]
+        def opening(gate: int, state: Operand) -> Operand:
+            return logistic(self._gate(sums, gate, state, xp), xp=xp)
+
+        forget = opening(FORGET, cell)
+        admit = opening(INPUT, cell) if len(sums) == 4 else 1 - forget
+        state = forget * cell + admit * activate(self._gate(sums, CELL, None, xp), xp)
+        if self.cell_clip:
+            state = xp.clip(state, -self.cell_clip, self.cell_clip)
+        cell[...] = state
+        y = opening(OUTPUT, state) * activate(state, xp)
+        hidden[...] = y = self.projection(y) if self.projection else y
+        return y
+
+    def _gate(self, sums: list[Operand], gate: int, cell: Operand, xp: Namespace) -> Operand:
+        x = sums[gate]
         if self.peephole is not None and cell is not None:
             x = x + self.peephole[gate] * cell
         if self.norm:
-            centred = x - x.mean(axis=1, keepdims=True)
-            variance = np.square(centred).mean(axis=1, keepdims=True)
-            x = (
-                centred / np.sqrt(variance + _NORM_EPSILON) * self.norm[0][gate]
-                + self.norm[1][gate]
-            )
+            gain, bias = (values[gate] for values in self.norm)
+            centred = x - _mean(x, xp)
+            x = centred / xp.sqrt(_mean(centred * centred, xp) + _NORM_EPSILON) * gain + bias
         return x
+
+
+def _mean(x: Operand, xp: Namespace) -> Operand:
+    return xp.sum(x, axis=-1, keepdims=True) / x.shape[-1]
 
 
 # Counted from the end, since the input gate may be absent.
 INPUT, FORGET, CELL, OUTPUT = -4, -3, -2, -1
 
 
-def split_gates(sums: Array, cell: Array) -> Array:
-    """[batch, gate * cell] to [gate, batch, cell]."""
-    return sums.reshape(len(cell), -1, cell.shape[1]).swapaxes(0, 1)
+def split_gates(sums: Operand, cell: Operand) -> list[Operand]:
+    """Cut the last axis into parts as long as the cell's."""
+    size = cell.shape[-1]
+    return [sums[..., start : start + size] for start in range(0, sums.shape[-1], size)]
 
 
 class SvdfCell(NamedTuple):
@@ -107,65 +136,47 @@ class SvdfCell(NamedTuple):
 
     time_weights: Array
     """[unit, rank * memory]."""
-    memory_length: int
     bias: Array
     activation: str
 
-    def step(self, fed: Array, memory: Array) -> Array:
-        recent = _remember(fed, memory, self.memory_length)
-        return ACTIVATIONS[self.activation](_weigh(recent, self.time_weights) + self.bias)
+    def step(self, fed: Array, memory: Array) -> Operand:
+        return self.finish(weigh_memory(fed, memory, self.time_weights), np)
+
+    def newest(self, fed: Operand) -> Operand:
+        return fed
+
+    def finish(self, sums: Operand, xp: Namespace) -> Operand:
+        return ACTIVATIONS[self.activation](sums + self.bias, xp)
 
 
 class IntegerSvdfCell(NamedTuple):
     time_weights: Array
     """[unit, rank * memory], as int32."""
-    memory_length: int
     bias: Array
     memory_zero_point: int
     multiplier: Multiplier
     output_zero_point: int
 
-    def step(self, fed: Array, memory: Array) -> Array:
-        recent = _remember(fed + self.memory_zero_point, memory, self.memory_length)
-        sums = _weigh(recent.astype(np.int32) - self.memory_zero_point, self.time_weights)
-        y: Array = rescale(sums + self.bias, self.multiplier) + self.output_zero_point
-        return y.clip(-128, 127)
+    def step(self, fed: Array, memory: Array) -> Operand:
+        return self.finish(weigh_memory(self.newest(fed), memory, self.time_weights), np)
+
+    def newest(self, fed: Operand) -> Operand:
+        return fed + self.memory_zero_point if self.memory_zero_point else fed
+
+    def finish(self, sums: Operand, xp: Namespace) -> Operand:
+        bias = self.bias - self.memory_zero_point * self.time_weights.sum(1, np.int32)
+        return xp.clip(rescale(sums + bias, self.multiplier) + self.output_zero_point, -128, 127)
 
 
-def _remember(newest: Array, memory: Array, length: int) -> Array:
-    slots = memory.reshape(*newest.shape, length)
+def weigh_memory(newest: Array, memory: Array, weights: Array) -> Array:
+    """Let each filter forget its oldest input for the newest. Returns each unit's sum."""
+    slots = memory.reshape(*newest.shape, -1)
     slots[..., :-1] = slots[..., 1:]
     slots[..., -1] = newest
-    return memory
-
-
-def _weigh(memory: Array, weights: Array) -> Array:
     return np.asarray(np.vecdot(memory.reshape(len(memory), *weights.shape), weights))
 
 
-def gru(
-    x: Array,
-    input_weights: Array,
-    input_bias: Array | None,
-    state_weights: Array,
-    state_bias: Array | None,
-    state: Array,
-    *,
-    every_step: bool,
-) -> Array:
-    """Over [time, batch, feature], with the update, reset and candidate gates in that order."""
-    states = np.empty((len(x) + 1, x.shape[1], state.shape[-1]), x.dtype)
-    states[0] = state
-    for time, fed in enumerate(x @ input_weights.T + (0 if input_bias is None else input_bias)):
-        recurrent = states[time] @ state_weights.T + (0 if state_bias is None else state_bias)
-        update, reset, _ = np.split(logistic(fed + recurrent), 3, axis=1)
-        units = update.shape[1]
-        candidate = np.tanh(fed[:, 2 * units :] + reset * recurrent[:, 2 * units :])
-        states[time + 1] = update * states[time] + (1 - update) * candidate
-    return states[1:] if every_step else states[-1:]
-
-
-def rotate_halves(x: Array, sines: Array, cosines: Array) -> Array:
+def rotate_halves(x: Operand, sines: Operand, cosines: Operand, *, xp: Namespace = np) -> Operand:
     """Rotary position embedding that pairs each element with the one half a row away."""
-    first, second = np.split(x, 2, axis=-1)
-    return np.asarray(x * cosines + np.concatenate([-second, first], axis=-1) * sines)
+    half = x.shape[-1] // 2
+    return x * cosines + xp.concatenate([-x[..., half:], x[..., :half]], axis=-1) * sines

@@ -11,7 +11,7 @@ import numpy as np
 
 from cker.affine import Affine, dequantize, store_floats
 from cker.fixed_point import round_half_away
-from cker.types import Array, Operand
+from cker.types import Array, Namespace, Operand
 
 Function: TypeAlias = Callable[[Array], Operand]
 
@@ -44,10 +44,10 @@ def sample_range(function: Function, low: Operand, high: Operand, gain: Operand)
     return table
 
 
-def interpolate_int16(x: Array, *, table: Array) -> Operand:
+def interpolate_int16(x: Operand, *, table: Array, xp: Namespace = np) -> Operand:
     index = 256 + (x >> 7)
-    slope = (table[index + 1] - table[index]).astype(np.int32)
-    return table[index] + ((slope * (x & 127) + 64) >> 7).astype(np.int16)
+    start, slope = (xp.take(t, index, mode="wrap") for t in (table[:-1], np.diff(table)))
+    return start + ((slope.astype(np.int32) * (x & 127) + 64) >> 7).astype(np.int16)
 
 
 def _from_c_library(name: str, x: Array) -> Operand:

@@ -76,17 +76,18 @@ def int16_tables() -> tuple[Array, Array]:
     return powers, inverses
 
 
-def softmax_int16(x: Array, multiplier: Multiplier, tables: tuple[Array, Array]) -> Array:
+def softmax_int16(
+    x: Operand, *, multiplier: Multiplier, tables: tuple[Array, Array], xp: Namespace = np
+) -> Operand:
     """`multiplier` takes a step of `x` to steps of 10 / 65535."""
-    distances = rescale(x.astype(np.int32) - x.max(-1, keepdims=True), multiplier)
-    numerators = interpolate_int16(_saturated(distances + 32767), table=tables[0]).astype(np.int64)
-    total = numerators.sum(-1, keepdims=True)
-    length = bit_length(total).astype(np.int64)
+    distances = rescale(x.astype(np.int32) - xp.max(x, axis=-1, keepdims=True), multiplier)
+    powers = interpolate_int16(_saturated(distances + 32767, xp), table=tables[0], xp=xp)
+    numerators = powers.astype(np.int64)
+    total = xp.sum(numerators, axis=-1, keepdims=True)
+    length = bit_length(total, xp).astype(np.int64)
     excess = rounding_shift((total << 32) >> (length + 1), 14) - 98304
-    inverse = interpolate_int16(_saturated(excess), table=tables[1])
-    return np.asarray(
-        narrow(rounding_shift(numerators * inverse, length - 1), (0, 32767), np.int16)
-    )
+    inverse = interpolate_int16(_saturated(excess, xp), table=tables[1], xp=xp)
+    return narrow(rounding_shift(numerators * inverse, length - 1), (0, 32767), np.int16, xp)
 
 
 def _exp_of_negative(x: Array) -> Array:
@@ -111,5 +112,5 @@ def _over_1_plus(x: Array) -> Array:
     return np.asarray(1 / (1 + x))
 
 
-def _saturated(x: Array) -> Operand:
-    return narrow(x, (-32768, 32767), np.int16)
+def _saturated(x: Operand, xp: Namespace) -> Operand:
+    return narrow(x, (-32768, 32767), np.int16, xp)

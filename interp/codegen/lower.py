@@ -80,7 +80,9 @@ def _without_bypassed_copies(
     for position, item in reversed(list(enumerate(work))):
         if isinstance(item, Step):
             continue
-        if any(t in needed or t.is_variable for t in item.steps[-1].operation.outputs):
+        operation = item.steps[-1].operation
+        has_state = any(t.is_variable for t in (*operation.operands, *operation.outputs))
+        if has_state or not needed.isdisjoint(operation.outputs):
             needed.update(tensor for launch in item.launches for tensor in launch.tensors)
         else:
             work[position] = item._replace(launches=[])

@@ -52,6 +52,21 @@ class Computed(Plan):
 
 
 @dataclass(frozen=True, eq=False)
+class Traced(Computed):
+    """The kernel takes a namespace `xp`, and keeps to what the native backend's tracer offers."""
+
+
+@dataclass(frozen=True, eq=False)
+class WideLookup(Computed):
+    """An elementwise function of one int16 input, which generated code looks up."""
+
+    def table(self) -> Array:
+        """The results, indexed by the input read as unsigned."""
+        every_value = np.arange(1 << 16, dtype=np.uint16).view(np.int16)
+        return np.asarray(self.kernel(every_value)).astype(self.outputs[0].dtype)
+
+
+@dataclass(frozen=True, eq=False)
 class Known(Plan):
     """The outputs follow from the inputs' types alone, as a shape does."""
 

@@ -11,7 +11,7 @@ from cker.affine import multiplier_of
 from cker.log_softmax import log_softmax, log_softmax_8bit
 from interp.ir import Array, TensorType
 from interp.ops.node import Node
-from interp.ops.plan import Arrays, Computed, Plan
+from interp.ops.plan import Arrays, Computed, Plan, Traced
 from interp.ops.registry import operator
 from interp.ops.rows import expect_output_grid, input_rows
 
@@ -63,7 +63,7 @@ def prepare_softmax(node: Node) -> Plan:
     if x.dtype != np.int16:
         return ByteSoftmax(outputs, softmax.exponentials(step))
     multiplier, tables = multiplier_of(step / (10 / 65535)), softmax.int16_tables()
-    return Computed(outputs, lambda logits: softmax.softmax_int16(logits, multiplier, tables))
+    return Traced(outputs, partial(softmax.softmax_int16, multiplier=multiplier, tables=tables))
 
 
 @operator("LOG_SOFTMAX", inputs=("input",), types=(np.float32, np.int8, np.uint8))

@@ -18,14 +18,13 @@ from interp.ops.elementwise import (
     QUANTIZED,
     SIGNED,
     broadcast_output,
-    computed,
     is_quantized,
     mapped,
     symmetric_if_int16,
     tabulated,
 )
 from interp.ops.node import Node
-from interp.ops.plan import Computed, Plan
+from interp.ops.plan import Computed, Plan, WideLookup
 from interp.ops.registry import operator
 
 _INPUT = ("input",)
@@ -187,7 +186,7 @@ def _sampled(node: Node, function: sampling.Function) -> Plan:
     if node.output.dtype in BYTES:
         return tabulated(node, partial(sampling.evaluate, function=function, **storage))
     table = sampling.sample_int16(function, **storage)
-    return computed(node, sampling.interpolate_int16, table=table)
+    return WideLookup(broadcast_output(node), partial(sampling.interpolate_int16, table=table))
 
 
 def _squashed(node: Node, function: sampling.Function, for_int16: Callable[..., Operand]) -> Plan:
@@ -197,7 +196,7 @@ def _squashed(node: Node, function: sampling.Function, for_int16: Callable[..., 
     storage = _storage(node)
     if quantized_activations.exponent_of(storage["target"].scale) != -15:
         raise node.mismatch(node.output, "a scale of 1/32768", storage["target"].scale)
-    return computed(node, for_int16, scale=storage["source"].scale)
+    return WideLookup(broadcast_output(node), partial(for_int16, scale=storage["source"].scale))
 
 
 def _root(node: Node, kernel: Callable[[Array], Operand]) -> Plan:

@@ -103,6 +103,13 @@ class Value:
     quotient = _arithmetic({"i": "sdiv", "u": "udiv"}, identity=1)[0]
     remainder = _arithmetic({"i": "srem", "u": "urem"})[0]
 
+    def __floordiv__(self, divisor: Number) -> Value:
+        """Of integers, and only by a positive constant, which cannot trap."""
+        if self.dtype.kind != "i" or type(divisor) is not int or divisor <= 0:
+            raise NotNative(self.dtype, divisor)
+        sign = self >> (8 * self.dtype.itemsize - 1)
+        return (self ^ sign).quotient(divisor) ^ sign
+
     def __neg__(self) -> Value:
         return self.like(self.function.builder.fneg(self.llvm)) if self.is_float else 0 - self
 

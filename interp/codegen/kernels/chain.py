@@ -22,6 +22,8 @@ class Link(NamedTuple):
     operands: tuple[int, ...]
     """Positions among the chain's inputs, which the results of earlier links follow."""
     dtype: DType
+    entries: int = TABLE_SIZE
+    """The length of its table, which is a power of two. An index wraps around."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,19 @@ class Chain:
     def apply(self, inputs: Sequence[Value], tables: Pointer | None) -> Value:
         """The last link's result, or the first input if there are no links."""
         values = list(inputs)
-        for formula, positions, dtype in self.links:
+        for formula, positions, dtype, entries in self.links:
             operands = [values[position] for position in positions]
             if formula:
                 values.append(formula(*operands, xp=xp).astype(dtype))
             else:
                 assert tables
-                values.append(look_up(tables.view(dtype), *operands))
-                tables += TABLE_SIZE
+                values.append(_entries_at(tables.view(dtype), entries, *operands))
+                tables += entries * dtype.itemsize
         return values[-1 if self.links else 0]
+
+
+def _entries_at(table: Pointer, entries: int, index: Value) -> Value:
+    if entries == TABLE_SIZE and table.dtype.itemsize == index.dtype.itemsize == 1:
+        return look_up(table, index)
+    index = index.astype("u4") & (entries - 1)
+    return table.gather([index[lane : lane + 1] for lane in range(index.lanes)])

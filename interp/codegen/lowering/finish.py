@@ -143,7 +143,10 @@ def _integer(
             truncating = channels.in_floats(dtype) if can_truncate(target) else None
         initial = (initial + bias).astype(np.int32)
         return Summing(product, weights, initial, *finishing, correction, truncating)
-    if reach.max() >= 1 << 31 or arithmetic.rounding == "none":
+    if arithmetic.rounding == "none":
+        plain = finishes.Clamped(dtype, arithmetic.clamp)
+        return Summing(product, weights, (initial + bias).astype(np.int32), plain, (), correction)
+    if reach.max() >= 1 << 31:
         raise NotNative("sums of more than 32 bits")
     if arithmetic.rounding == "nearest":
         if target.is_microcontroller and (

@@ -1,5 +1,6 @@
 """LSTM's basic kernel: one matrix over the joined input and output, in float32 or uint8."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,8 @@ from cker.activations import logistic
 from cker.fixed_point import Multiplier
 from cker.integer_lstm import basic_step
 from cker.quantized_activations import exponent_of
-from cker.recurrent import Dense
+from cker.recurrent import Dense, split_gates
+from cker.types import Namespace, Operand
 from cker.summation import FloatArithmetic, IntegerArithmetic
 from interp.ir import Tensor, TensorType
 from interp.ops.activation import UNBOUNDED
@@ -36,18 +38,29 @@ class BasicLstm(Plan):
     updates: tuple[bool, ...]
     """Whether each of the two states is a variable, and so takes its new value."""
 
+    def results(
+        self,
+        layer: Callable[[Operand], Operand],
+        x: Operand,
+        hidden: Operand,
+        cell: Operand,
+        xp: Namespace = np,
+    ) -> tuple[Operand, ...]:
+        """`layer` applies the plan's own."""
+        joined = xp.concatenate([x, hidden], axis=-1)
+        sums = layer(joined)
+        if self.multiplier:
+            y, state, sums = basic_step(sums, self.multiplier, cell, xp)
+        else:
+            admit, update, forget, emit = split_gates(sums, cell)
+            state = logistic(admit, xp=xp) * xp.tanh(update) + logistic(forget, xp=xp) * cell
+            y = logistic(emit, xp=xp) * xp.tanh(state)
+        return y, state, joined, sums
+
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
         x, hidden, _, _, cell = inputs
-        new_hidden, new_cell, joined, sums = outputs
-        np.concatenate([x, hidden], axis=1, out=joined)
-        gates = self.layer(joined)
-        if self.multiplier:
-            new_hidden[...], new_cell[...], sums[...] = basic_step(gates, self.multiplier, cell)
-        else:
-            sums[...] = gates
-            admit, update, forget, emit = np.split(gates, 4, axis=1)
-            new_cell[...] = logistic(admit) * np.tanh(update) + logistic(forget) * cell
-            new_hidden[...] = logistic(emit) * np.tanh(new_cell)
+        for output, result in zip(outputs, self.results(self.layer, x, hidden, cell)):
+            output[...] = result
         for is_variable, state, value in zip(self.updates, (hidden, cell), outputs):
             if is_variable:
                 state[...] = value

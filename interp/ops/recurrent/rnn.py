@@ -1,15 +1,17 @@
 """Plain recurrent layers, SVDF, and Circle's GRU and ROPE."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
-from cker.recurrent import Dense, IntegerSvdfCell, RnnCell, SvdfCell, gru, rotate_halves
+from cker.recurrent import Dense, GruCell, IntegerSvdfCell, RnnCell, SvdfCell, rotate_halves
+from cker.summation import FloatArithmetic
+from cker.types import Operand
 from interp.ir import Tensor, TensorType
-from interp.ops.activation import stored_range
+from interp.ops.activation import UNBOUNDED, stored_range
 from interp.ops.node import Node
-from interp.ops.plan import Computed
+from interp.ops.plan import Arrays, Plan, Traced
 from interp.ops.recurrent.operands import (
     OPTIONS,
     activation_name,
@@ -107,16 +109,16 @@ def prepare_svdf(node: Node) -> Recurrence:
 
 
 def _float_svdf(node: Node, x: Tensor, time_weights: Tensor, units: int) -> tuple[Dense, Cell]:
-    filters, length = time_weights.shape
+    filters = time_weights.shape[0]
     layer = float_layer(node, [node.input("feature_weights")], (filters, x.shape[1]))
     weights = real_values(node, time_weights, time_weights.shape).reshape(units, -1)
     bias = bias_of(node, "bias", units, np.float32)
-    return layer, SvdfCell(weights, length, bias, activation_name(node))
+    return layer, SvdfCell(weights, bias, activation_name(node))
 
 
 def _integer_svdf(node: Node, x: Tensor, time_weights: Tensor, units: int) -> tuple[Dense, Cell]:
     """The reference applies no activation: the output's range stands for its ReLU."""
-    state, (filters, length) = node.input("state"), time_weights.shape
+    state, filters = node.input("state"), time_weights.shape[0]
     layer = integer_layer(
         node,
         [node.input("feature_weights")],
@@ -130,13 +132,35 @@ def _integer_svdf(node: Node, x: Tensor, time_weights: Tensor, units: int) -> tu
     ratio = scale_of(node, state) * scale_of(node, time_weights) / scale_of(node, node.output)
     return layer, IntegerSvdfCell(
         time_weights=weights.reshape(units, -1).astype(np.int32),
-        memory_length=length,
         bias=bias_of(node, "bias", units, np.int32),
         # Only TFLite Micro has an int8 state. LiteRT ignores the zero point of an int16 one.
         memory_zero_point=node.quantization(state).zero_point if state.dtype == np.int8 else 0,
         multiplier=multiplier_for(node, ratio),
         output_zero_point=node.quantization(node.output).zero_point,
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Gru(Plan):
+    """Over [time, batch, feature], from a state that is an ordinary input."""
+
+    every_step: bool
+
+    @staticmethod
+    def layers(*constants: Operand) -> tuple[Dense, GruCell]:
+        """From the weights and the bias of the input, and those of the state."""
+        arithmetic = FloatArithmetic(UNBOUNDED)
+        weights, bias, state_weights, state_bias = constants
+        recurrent = Dense(state_weights, state_bias, arithmetic)
+        return Dense(weights, bias, arithmetic), GruCell(recurrent)
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        (x, *constants, start), [output] = inputs, outputs
+        layer, cell = self.layers(*constants)
+        state = np.empty(output.shape[1:], output.dtype)
+        output[...] = state[...] = start
+        for time, fed in enumerate(layer(x)):
+            output[time if self.every_step else 0] = cell.step(fed, state)
 
 
 # ONE calls the first matrix `hidden_hidden`, yet its kernels apply it to the input. They also
@@ -147,7 +171,7 @@ def _integer_svdf(node: Node, x: Tensor, time_weights: Tensor, units: int) -> tu
     options={"return_sequences": False},
     types=("float32",),
 )
-def prepare_gru(node: Node) -> Computed:
+def prepare_gru(node: Node) -> Gru:
     x = node.input("input")
     steps, batch, features = node.expect_rank(x, 3)
     units = unit_count(node, node.input("state_weights"), axis=1)
@@ -160,13 +184,13 @@ def prepare_gru(node: Node) -> Computed:
         node.expect_dtype(tensor, np.float32)
     every_step = bool(node.options["return_sequences"])
     output = TensorType((steps if every_step else 1, batch, units), x.dtype)
-    return Computed((output,), partial(gru, every_step=every_step))
+    return Gru((output,), every_step)
 
 
 @operator(
     "ROPE", inputs=("input", "sines", "cosines"), options={"mode": "GPT_NEOX"}, types=("float32",)
 )
-def prepare_rope(node: Node) -> Computed:
+def prepare_rope(node: Node) -> Traced:
     x = node.input("input")
     if node.options["mode"] != "GPT_NEOX":
         raise node.unsupported(f"the mode {node.options['mode']!r} is not supported")
@@ -177,4 +201,4 @@ def prepare_rope(node: Node) -> Computed:
         sizes = zip(table.shape[::-1], x.shape[::-1])
         if table.rank > x.rank or any(size not in (1, wanted) for size, wanted in sizes):
             raise node.mismatch(table, f"a shape that broadcasts to {x.shape}", table.shape)
-    return Computed((x.type,), rotate_halves)
+    return Traced((x.type,), rotate_halves)

@@ -1,0 +1,167 @@
+"""Lower a `cker` function by running it on terms, so that it alone states the arithmetic.
+
+Elementwise work gathers into chains. A map is launched only where a value has to be in memory.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from typing import Literal
+
+import numpy as np
+
+from cker.recurrent import Dense
+from cker.reduction import Combination
+from cker.strided import View
+from interp.codegen.emit.types import NotNative
+from interp.codegen.kernels.chain import Chain, Link
+from interp.codegen.kernels.folds import Total
+from interp.codegen.launch import At, Launch
+from interp.codegen.lowering.chains import can_emit
+from interp.codegen.lowering.map import map_launch
+from interp.codegen.lowering.matmul import lower_fully_connected
+from interp.codegen.lowering.reduce import fold_launches
+from interp.codegen.lowering.registry import lowers
+from interp.codegen.lowering.site import Dataflow, Packings, Site, constant, temporary
+from interp.codegen.lowering.strided import Strided
+from interp.codegen.lowering.terms import Term, record
+from interp.ir import Array, DType, Operation, Shape, Tensor
+from interp.ops.linear import FullyConnected
+from interp.ops.plan import Formula, Traced, WideLookup
+from interp.ops.planning import Step
+
+
+@lowers(Traced)
+def lower_traced(site: Site, plan: Traced) -> list[Launch]:
+    tracer = Tracer(site, like=site.output)
+    results = plan.kernel(*(t and Term.of(t) for t in site.operation.inputs), xp=tracer)
+    outputs = site.operation.outputs
+    for output, result in zip(outputs, results if len(outputs) != 1 else [results]):
+        tracer.write(result, Term.of(output))
+    return tracer.launches
+
+
+@lowers(WideLookup)
+def lower_wide_lookup(site: Site, plan: WideLookup) -> list[Launch]:
+    tracer, table = Tracer(site, like=site.output), site.packed("table", plan.table)
+    tracer.write(tracer.take(table, Term.of(site.input(0)), mode="wrap"), Term.of(site.output))
+    return tracer.launches
+
+
+class Tracer:
+    """The array namespace of terms. It collects the launches that compute them."""
+
+    def __init__(self, site: Site, like: Tensor | None = None) -> None:
+        """Temporary tensors are dynamic if `like` is."""
+        self.launches: list[Launch] = []
+        self.target = site.target
+        self._site = site
+        self._like = like
+
+    def __getattr__(self, name: str) -> Callable[..., Term]:
+        """Any of numpy's elementwise functions."""
+        return functools.partial(record, name)
+
+    def take(self, table: Array, index: Term, mode: Literal["wrap"]) -> Term:
+        """Unless the table's length is a power of two, the indices must lie within it."""
+        padded = np.resize(table, 1 << (len(table) - 1).bit_length())
+        return Term(index.shape, table.dtype, padded, [index])
+
+    def sum(self, x: Term, axis: Literal[-1], keepdims: Literal[True]) -> Term:
+        return self._reduced("add", x, np.zeros(0, x.dtype).sum().dtype)
+
+    def max(self, x: Term, axis: Literal[-1], keepdims: Literal[True]) -> Term:
+        return self._reduced("maximum", x, x.dtype)
+
+    def concatenate(self, parts: Sequence[Term], axis: Literal[-1]) -> Term:
+        shape = (*parts[0].shape[:-1], sum(part.shape[-1] for part in parts))
+        joined, start = Term.of(self._temporary(shape, parts[0].dtype)), 0
+        for part in parts:
+            self.write(part, joined[..., start : start + part.shape[-1]])
+            start += part.shape[-1]
+        return joined
+
+    def dense(self, name: Hashable, layer: Dense, x: Term) -> Term:
+        """As `layer(x)`. The name sets it apart from the site's other layers."""
+        source, packings = self._site.packed(("layer", name), lambda: _unplanned(layer))
+        weights, depth = source.operands[0], x.shape[-1]
+        y = self._temporary((*x.shape[:-1], weights.shape[0]), layer.dtype)
+        plan = FullyConnected(
+            (y.type,), arithmetic=layer.arithmetic, depth=depth, constant_weights=True
+        )
+        step = Step(Operation(source.kind, [self.tensor(x), *source.inputs], [y]), plan, source)
+        site = Site(Dataflow([step], [y]), 0, self.target, packings)
+        self.launches += lower_fully_connected(site, plan)
+        return Term.of(y)
+
+    def tensor(self, term: Term) -> Tensor:
+        """A dense tensor that holds the term's value, and nothing else."""
+        if term.stored:
+            tensor, view = term.stored
+            if view == View.dense(view.shape) and view.size == tensor.size:
+                return tensor
+        tensor = self._temporary(term.shape, term.dtype)
+        self.write(term, Term.of(tensor))
+        term.stored = Strided(tensor, View.dense(term.shape))
+        return tensor
+
+    def write(self, term: Term, destination: Term) -> None:
+        """Compute a term into memory that it does not read."""
+        assert destination.stored
+        sources, computed = self._ordered(term.astype(destination.dtype))
+        positions = {id(each): position for position, each in enumerate([*sources, *computed])}
+        links, tables = [], []
+        for each in computed:
+            operands = tuple(positions[id(operand)] for operand in each.operands)
+            if isinstance(each.function, np.ndarray):
+                links.append(Link(None, operands, each.dtype, len(each.function)))
+                tables.append(each.function.view(np.uint8))
+            else:
+                links.append(Link(self._emittable(each), operands, each.dtype))
+        stored = (source.stored for source in sources if source.stored)
+        views = [Strided(tensor, view.broadcast_to(destination.shape)) for tensor, view in stored]
+        joined = [constant(np.concatenate(tables))] if tables else []
+        chain = Chain(tuple(links))
+        self.launches.append(map_launch(self.target, views, destination.stored, chain, joined))
+
+    def _ordered(self, result: Term) -> tuple[list[Term], list[Term]]:
+        """The terms in memory that `result` follows from, and the others, each after its own."""
+        seen: dict[int, Term] = {}
+
+        def visit(term: Term) -> None:
+            if id(term) not in seen:
+                # What is broadcast is computed once, and not for each element that it meets.
+                if not term.stored and term.shape != result.shape:
+                    self.tensor(term)
+                for operand in () if term.stored else term.operands:
+                    visit(operand)
+                seen[id(term)] = term
+
+        visit(result)
+        terms = seen.values()
+        return [term for term in terms if term.stored], [term for term in terms if not term.stored]
+
+    def _emittable(self, term: Term) -> Formula:
+        assert isinstance(term.function, Formula)
+        if not can_emit(term.function, tuple(x.dtype for x in term.operands), self.target):
+            raise NotNative(term.function)
+        return term.function
+
+    def _reduced(self, combination: Combination, x: Term, dtype: DType) -> Term:
+        y = self._temporary((*x.shape[:-1], 1), dtype)
+        source, axes = self.tensor(x.astype(dtype)), (len(x.shape) - 1,)
+        fold = Total(combination, (dtype,), (dtype,), None, 0)
+        self.launches += fold_launches(self.target, fold, source, x.shape, axes, [At(y)])
+        return Term.of(y)
+
+    def _temporary(self, shape: Shape, dtype: DType) -> Tensor:
+        if not (self._like and self._like.rank == len(shape)):
+            return temporary(shape, dtype, self._like)
+        return Tensor("temporary", dtype, shape, dynamic_axes=self._like.dynamic_axes)
+
+
+def _unplanned(layer: Dense) -> tuple[Operation, Packings]:
+    """The layer's constants as the inputs of an operation, and a place for their packed forms."""
+    arrays = [array for array in (layer.weights, layer.bias) if array is not None]
+    return Operation("FULLY_CONNECTED", [Tensor.constant("", array) for array in arrays], []), {}
