@@ -13,14 +13,14 @@ from cker.strided import View
 from interp.codegen.kernels.svdf import WeighMemory
 from interp.codegen.launch import At, Launch
 from interp.codegen.lowering.map import map_launch
-from interp.codegen.lowering.strided import Strided
-from interp.ops.recurrent.basic_lstm import BasicLstm
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.repeat import repeated
 from interp.codegen.lowering.site import Site, constant, constant_data, temporary
+from interp.codegen.lowering.strided import Strided
 from interp.codegen.lowering.terms import Term
 from interp.codegen.lowering.tracer import Tracer
 from interp.ir import Tensor
+from interp.ops.recurrent.basic_lstm import BasicLstm
 from interp.ops.recurrent.plan import Cell, Recurrence, Sweep
 from interp.ops.recurrent.rnn import Gru
 

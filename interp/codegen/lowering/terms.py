@@ -102,7 +102,7 @@ def record(function: Function, *arguments: Any) -> Term:
     given = [Term.of(constant(x).tensor) if isinstance(x, np.ndarray) else x for x in arguments]
     operands = [x for x in given if isinstance(x, Term)]
     # The type tells apart numbers that are equal, such as 1 and 1.0.
-    template = tuple(None if isinstance(x, Term) else (x, type(x)) for x in given)
+    template: Any = tuple(None if isinstance(x, Term) else (x, type(x)) for x in given)
     formula = Formula.of(_call, callee=function, template=template)
     dtype = formula(*(np.ones(1, x.dtype) for x in operands)).dtype
     return Term(np.broadcast_shapes(*(x.shape for x in operands)), dtype, formula, operands)

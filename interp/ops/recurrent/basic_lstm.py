@@ -10,8 +10,8 @@ from cker.fixed_point import Multiplier
 from cker.integer_lstm import basic_step
 from cker.quantized_activations import exponent_of
 from cker.recurrent import Dense, split_gates
-from cker.types import Namespace, Operand
 from cker.summation import FloatArithmetic, IntegerArithmetic
+from cker.types import Namespace, Operand
 from interp.ir import Tensor, TensorType
 from interp.ops.activation import UNBOUNDED
 from interp.ops.node import Node
