@@ -58,7 +58,7 @@ class Node:
     def value(self, tensor: Tensor) -> Array:
         """The data of an operand on which the plan depends."""
         if tensor.data is None or tensor.is_variable:
-            raise NeedsData
+            raise NeedsData(tensor)
         return tensor.data
 
     def integers(self, tensor: Tensor) -> Shape:

@@ -23,6 +23,10 @@ _SEGMENT_REDUCTIONS: dict[str, np.ufunc] = {
 }
 
 
+class UpdateSlice(Computed):
+    """The first input, with the second written at the position that the third gives."""
+
+
 @operator(
     "SCATTER_ND", inputs=("indices", "updates", "shape"), types=_NUMBERS, typed_role="updates"
 )
@@ -64,7 +68,7 @@ def prepare_dynamic_update_slice(node: Node) -> Plan:
     node.expect_shape(starts, (x.rank,))
     if any(part > whole for part, whole in zip(node.expect_rank(update, x.rank), x.shape)):
         raise node.mismatch(update, f"a shape within {x.shape}", update.shape)
-    return Computed((x.type,), indexing.update_slice)
+    return UpdateSlice((x.type,), indexing.update_slice)
 
 
 @operator("ONE_HOT", inputs=("indices", "depth", "on", "off"), options={"axis": 0})

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Protocol
 
-from interp.ir import Array, Tensor
-from interp.ops.planning import Step
+from interp.ir import Array, Operation, Tensor
+from interp.ops.planning import Bindings, Step, plan_stretch
 from interp.runtime.placement import Placement
 
 Call = Callable[[], object]
@@ -25,6 +25,10 @@ class Stretch(Protocol):
 class Backend(Protocol):
     name: str
     threads: int
+
+    def plan(self, operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
+        """As `plan_stretch`, but past any control flow that it can run without Python."""
+
     precision: str
 
     def lower(
@@ -36,6 +40,7 @@ class Backend(Protocol):
 class ReferenceBackend:
     name = "reference"
     threads = 1
+    plan = staticmethod(plan_stretch)
     precision = "float32"
 
     def lower(

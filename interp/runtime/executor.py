@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,13 +12,12 @@ from interp.errors import ExecutionError, ModelError
 from interp.ir import Array, Graph, Module, Operation, Tensor
 from interp.ir.tensor import dtype_name
 from interp.limits import applying, current_limits
-from interp.ops.node import NeedsData
 from interp.ops.plan import Deferred
-from interp.ops.planning import evaluate, typed_outputs
-from interp.ops.registry import operator_of
+from interp.ops.planning import evaluate
 from interp.runtime.backend import Backend
 from interp.runtime.deadline import check_deadline
 from interp.runtime.instance import Instance
+from interp.runtime.preparer import Preparer
 from interp.runtime.program import Planner, Program, RecentValues
 from interp.runtime.state import State
 
@@ -49,6 +47,7 @@ class Executor:
         self.engine = engine
         self.state = state
         self.resources = state.resources
+        self._preparers: defaultdict[Operation, Preparer] = defaultdict(Preparer)
         self._instances: defaultdict[tuple[Graph, int], RecentValues[Instance]] = defaultdict(
             lambda: RecentValues(_INSTANCES_KEPT)
         )
@@ -108,14 +107,8 @@ class Executor:
     def _invoke(self, source: Operation, arrays: Sequence[Array | None]) -> Sequence[Array]:
         """Plan an operation now that all its inputs are known, and run it."""
         check_deadline()
-        try:
-            operation = _with_values(source, arrays, of_variables=False)
-            plan = operator_of(operation).prepare(operation)
-        except NeedsData:
-            operation = _with_values(source, arrays, of_variables=True)
-            plan = operator_of(operation).prepare(operation)
+        operation, plan = self._preparers[source].prepared(source, arrays)
         if not isinstance(plan, Deferred):
-            typed_outputs(operation, plan)
             return evaluate(operation, plan, arrays)
         try:
             with np.errstate(all="ignore"):
@@ -127,16 +120,3 @@ class Executor:
             found = ", ".join(dtype_name(result.dtype) for result in results)
             raise ModelError(f"{operation.label}: its outputs are not declared as ({found})")
         return results
-
-
-def _with_values(
-    source: Operation, arrays: Sequence[Array | None], of_variables: bool
-) -> Operation:
-    """With constants in place of the operands."""
-    inputs = [
-        tensor
-        if tensor is None or array is None or (tensor.is_variable and not of_variables)
-        else replace(tensor, shape=array.shape, data=array, is_variable=False)
-        for tensor, array in zip(source.inputs, arrays)
-    ]
-    return replace(source, inputs=inputs)

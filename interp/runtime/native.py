@@ -11,6 +11,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from interp.codegen import driver
+from interp.codegen.control_flow import ControlFlow
 from interp.codegen.jit import Code, Definition
 from interp.codegen.kernels.slide import Slide
 from interp.codegen.launch import At, Call, Launch, Phase
@@ -19,8 +20,8 @@ from interp.codegen.lowering.site import Packings
 from interp.codegen.schedule import Scheduler
 from interp.codegen.target import Target, choose_target, with_bfloat16
 from interp.errors import ExecutionError
-from interp.ir import Array, Tensor
-from interp.ops.planning import Step
+from interp.ir import Array, Operation, Tensor
+from interp.ops.planning import Bindings, Step
 from interp.runtime import backend
 from interp.runtime.code import CODE
 from interp.runtime.placement import Placement
@@ -45,6 +46,9 @@ class NativeBackend:
             self.target = with_bfloat16(self.target)
         self.tile_ranks = TileRanks.stored(self.target)
         self._packings: Packings = {}
+
+    def plan(self, operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
+        return ControlFlow(self.target, self._packings).plan(operations, bindings)
 
     def lower(
         self, steps: Sequence[Step], outputs: Collection[Tensor], views: Mapping[Tensor, Tensor]

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 
 from interp.ir import Graph, Operation, Shape, Tensor
 from interp.limits import applying, check_memory, current_limits
-from interp.ops.planning import Bindings, Step, check_work, plan_stretch
+from interp.ops.planning import Bindings, Step, check_work
 from interp.runtime.backend import Backend, Stretch
 from interp.runtime.forking import fork_safe_lock
 from interp.runtime.placement import Placement, copy_step, place_tensors, share_memory
@@ -99,7 +99,7 @@ class Planner:
         arrivals = dict(bindings)
         # A variable that is given a value takes it before anything reads it.
         assignments = [copy_step(bindings.pop(t), t) for t in given if t.is_variable]
-        steps, count = plan_stretch(operations[start:], bindings)
+        steps, count = self.backend.plan(operations[start:], bindings)
         steps, end = assignments + steps, start + count
         for step in steps:
             _check_size(step)

@@ -9,7 +9,7 @@ import numpy.typing as npt
 
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
-from interp.codegen.emit.types import UINT8
+from interp.codegen.emit.types import BOOL, UINT8
 from interp.codegen.emit.value import Value
 from interp.codegen.kernels.kernel import Arguments, Kernel
 
@@ -35,10 +35,21 @@ class Repeat(Kernel):
         """The kernels that can fail must agree on these."""
         return max((kernel.faults for kernel, _ in self.body), key=len)
 
+    def turns(self, arguments: Arguments) -> Value:
+        return arguments.size()
+
     def emit(self, function: Function, arguments: Arguments) -> None:
-        with function.loop(0, arguments.size()) as turn:
+        with function.loop(0, self.turns(arguments)) as turn:
             for kernel, words in self.body:
                 kernel.emit(function, _Advancing(*arguments.nested_call(words), turn.index))
+
+
+class Branch(Repeat):
+    """One turn or none. The first arguments are a bool, and the value that it must have."""
+
+    def turns(self, arguments: Arguments) -> Value:
+        condition, wanted = arguments.pointer(BOOL).load(), arguments.size()
+        return (condition == (wanted != 0)).astype(wanted.dtype)
 
 
 class _Advancing(Arguments):

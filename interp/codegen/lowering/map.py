@@ -16,6 +16,7 @@ from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant, static_size
 from interp.codegen.lowering.strided import Axis, Strided, outer_loops, simplest_axes
 from interp.codegen.target import Target
+from interp.ir import Tensor
 from interp.ops.plan import Copy, Elementwise, Lookup, Plan
 
 _LONGEST_GATHER = 16
@@ -52,6 +53,11 @@ def lower_copy(site: Site, plan: Copy) -> list[Launch]:
         if move.source.size:
             launches.append(map_launch(site.target, [source], output, chain))
     return launches
+
+
+def copy_launch(target: Target, source: Tensor, destination: Tensor) -> Launch:
+    whole = View.dense([source.size])
+    return map_launch(target, [Strided(source, whole)], Strided(destination, whole))
 
 
 def map_launch(

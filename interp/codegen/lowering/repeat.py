@@ -1,4 +1,4 @@
-"""Turn the launches of one turn into those of a whole loop."""
+"""Enclose launches in a loop or a branch."""
 
 from __future__ import annotations
 
@@ -8,21 +8,50 @@ from dataclasses import replace
 import numpy as np
 
 from interp.codegen.emit.types import NotNative
-from interp.codegen.kernels.repeat import Inlined, Repeat
+from interp.codegen.kernels.repeat import Branch, Inlined, Repeat
 from interp.codegen.launch import Argument, At, Launch
 from interp.codegen.lowering.site import temporary
 from interp.ir import Tensor
 
+# Launches as heavy as this are worth sharing among threads, which those within a kernel are not.
+_HEAVY_CYCLES = 100_000
+_MOST_UNROLLED = 4096
+
 
 def repeated(body: Sequence[Launch], turns: int, strides: Mapping[Tensor, int]) -> list[Launch]:
     """Pointers into the tensors of `strides` move by so many elements in each turn."""
-    if turns == 1 or not body:
-        # Sweeps promise that nothing else writes a launch's result.
-        return [replace(launch, sweeps=()) for launch in body]
+    if turns == 1 or not body or (is_heavy(body) and turns * len(body) <= _MOST_UNROLLED):
+        return [_in_turn(launch, turn, strides) for turn in range(turns) for launch in body]
+    return [_enclosing(Repeat, [turns], body, strides, turns)]
+
+
+def conditional(body: Sequence[Launch], condition: Tensor, wanted: bool) -> Launch:
+    return _enclosing(Branch, [At(condition), int(wanted)], body, {}, 1)
+
+
+def is_heavy(body: Sequence[Launch]) -> bool:
+    return any(launch.cycles > _HEAVY_CYCLES for launch in body)
+
+
+def _in_turn(launch: Launch, turn: int, strides: Mapping[Tensor, int]) -> Launch:
+    arguments = tuple(
+        At(a.tensor, a.offset + turn * strides.get(a.tensor, 0)) if isinstance(a, At) else a
+        for a in launch.arguments
+    )
+    # Sweeps promise that nothing else writes a launch's result.
+    return replace(launch, arguments=arguments, sweeps=())
+
+
+def _enclosing(
+    kind: type[Repeat],
+    arguments: list[Argument],
+    body: Sequence[Launch],
+    strides: Mapping[Tensor, int],
+    turns: int,
+) -> Launch:
     if len({launch.kernel.faults for launch in body} - {()}) > 1:
         raise NotNative("faults that could not be told apart")
     scratch = At(temporary((max(launch.kernel.scratch_size for launch in body),), np.uint8))
-    arguments: list[Argument] = [turns]
     inlined = []
     for launch in body:
         call: list[Argument] = [0, launch.tasks, 0, launch.blocks]
@@ -33,4 +62,4 @@ def repeated(body: Sequence[Launch], turns: int, strides: Mapping[Tensor, int]) 
         inlined.append(Inlined(launch.kernel, len(call) + sum(isinstance(a, At) for a in call)))
         arguments += call
     cycles = turns * sum(launch.cycles for launch in body)
-    return [Launch(Repeat(tuple(inlined)), tuple(arguments), 1, cycles)]
+    return Launch(kind(tuple(inlined)), tuple(arguments), 1, cycles)
