@@ -10,7 +10,7 @@ from typing import Any, cast
 from interp.ir import Array, Graph, Operation, Tensor
 from interp.ops.plan import Arrays, Plan
 from interp.ops.planning import Bindings, Step
-from interp.runtime.backend import Stretch
+from interp.runtime.backend import Backend, Stretch
 from interp.runtime.executor import Engine, Executor
 from interp.runtime.instance import Instance
 from interp.runtime.lane import Lane
@@ -79,7 +79,8 @@ class _TimedBackend:
         self._clock: Any = None
 
     def plan(self, operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
-        return self._backend.plan(operations, bindings)
+        backend: Backend = self._backend
+        return backend.plan(operations, bindings)
 
     def lower(
         self, steps: Sequence[Step], outputs: Collection[Tensor], views: Collection[Tensor]

@@ -77,6 +77,12 @@ def every_backend(source):
         yield target, model
 
 
+def is_native(source):
+    """Whether generated code runs all of the model."""
+    operations = interp.load(source, optimize=False).summary().operations
+    return {each.backend for each in operations} == {"native"}
+
+
 def assert_same(got, expected, where="", tolerance=FLOAT_TOLERANCE):
     assert (got.shape, got.dtype) == (expected.shape, expected.dtype), where
     if expected.dtype.kind in "biuO":

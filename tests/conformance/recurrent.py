@@ -4,7 +4,7 @@ import numpy as np
 
 from interp.ir import Quantization, Tensor
 from tests.conformance.declared import declared
-from tests.conformance.harness import assert_conforms, random_array, random_inputs
+from tests.conformance.harness import assert_conforms, is_native, random_array, random_inputs
 
 
 def quantized(rng, shape, dtype, magnitude):
@@ -32,4 +32,5 @@ def sequence_shape(time_major, batch, size, steps=3):
 
 
 def assert_runs_conform(rng, module, runs=3):
+    assert is_native(module)
     assert_conforms(module, *(random_inputs(rng, module) for _ in range(runs)))

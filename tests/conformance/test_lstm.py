@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import interp
@@ -27,6 +27,8 @@ variants = st.fixed_dictionaries(
 clips = st.fixed_dictionaries(
     dict.fromkeys(("cell_clip", "proj_clip"), st.sampled_from([0.0, 0.3]))
 )
+# Each example compiles a whole cell for each target.
+fewer_examples = settings(max_examples=settings().max_examples // 3)
 PLAIN = {"cells": 3, "coupled": False, "peephole": False, "projection": False, "norm": False}
 
 
@@ -77,6 +79,7 @@ def float_lstm(rng, form, variant, time_major, **options):
 
 
 @forms
+@fewer_examples
 @given(
     rngs, variants, st.sampled_from([None, False, True]), clips, st.sampled_from(["TANH", "RELU6"])
 )
@@ -94,6 +97,7 @@ def test_diagonal_recurrent_weights(rng, form):
 
 
 @forms
+@fewer_examples
 @given(rngs, variants, st.booleans(), st.booleans(), st.sampled_from([None, "stacked", "apart"]))
 def test_bidirectional(form, rng, variant, time_major, merge, auxiliary):
     merge &= time_major  # otherwise LiteRT looks for the second sample's state in the wrong place
@@ -148,6 +152,7 @@ def integer_lstm(rng, variant, time_major, cell_exponent=-11, **options):
 
 
 @pytest.mark.parametrize("time_major", [None, False, True])
+@fewer_examples
 @given(rngs, variants, st.integers(-15, -9), clips)
 def test_integer(time_major, rng, variant, cell_exponent, limits):
     if variant["peephole"] and variant["projection"]:  # LiteRT takes the two sizes to be equal

@@ -9,6 +9,7 @@ from interp.ir import Quantization
 from tests.conformance.declared import declared, single
 from tests.conformance.harness import (
     assert_gives,
+    is_native,
     random_array,
     random_inputs,
     random_quantization,
@@ -86,10 +87,13 @@ def test_bidirectional_rnn(form, time_major, auxiliary, merge):
     assert_runs_conform(rng, module)
 
 
-@given(rngs, forms, activations, st.integers(1, 3), st.integers(1, 4), st.booleans())
+memory_lengths = st.sampled_from([1, 2, 3, 4, 8, 17, 35])
+
+
+@given(rngs, forms, activations, st.integers(1, 3), memory_lengths, st.booleans())
 def test_svdf(rng, form, activation, rank, memory, has_bias):
-    matrices = [weights(rng, form, 3 * rank, size) for size in (FEATURES, memory)]
-    bias, history = floats(rng, 3) if has_bias else None, state(BATCH, 3 * rank * memory)
+    matrices = [weights(rng, form, 9 * rank, size) for size in (FEATURES, memory)]
+    bias, history = floats(rng, 9) if has_bias else None, state(BATCH, 9 * rank * memory)
     inputs = [declared((BATCH, FEATURES)), *matrices, bias, history]
     module = single("SVDF", inputs, [declared(())], rank=rank, **options_for(form, activation))
     assert_runs_conform(rng, module, 5)
@@ -107,12 +111,12 @@ def integer_svdf(rng, dtype, rank, memory):
     return single("SVDF", inputs, [output], rank=rank, fused_activation_function="RELU")
 
 
-@given(rngs, st.integers(1, 3), st.integers(1, 4))
+@given(rngs, st.integers(1, 3), memory_lengths)
 def test_svdf_with_int16_state(rng, rank, memory):
     assert_runs_conform(rng, integer_svdf(rng, np.int16, rank, memory), 5)
 
 
-@given(rngs, st.integers(1, 3), st.integers(1, 4))
+@given(rngs, st.integers(1, 3), memory_lengths)
 def test_svdf_with_int8_state(rng, rank, memory):
     module = integer_svdf(rng, np.int8, rank, memory)
     _, _, time_weights, bias, history = module.main.operations[0].inputs
@@ -146,6 +150,7 @@ def test_gru(rng, every_step):
         states.append([h])
     inputs = [declared(x.shape), w.reshape(9, -1), b.ravel(), u.reshape(9, -1), c.ravel(), start]
     module = single("GRU", inputs, [declared(())], return_sequences=every_step)
+    assert is_native(module)
     assert_gives(write_circle(module), [[x]], [[np.float32(states if every_step else states[-1:])]])
 
 
@@ -155,4 +160,5 @@ def test_rope_turns_each_pair():
     turned = (x[..., :2] + 1j * x[..., 2:]) * np.exp(1j * angles)
     tables = [np.tile(function(angles), 2) for function in (np.sin, np.cos)]
     module = single("ROPE", [declared(x.shape), *tables], [declared(())], mode="GPT_NEOX")
+    assert is_native(module)
     assert_gives(write_circle(module), [[x]], [[np.concatenate([turned.real, turned.imag], -1)]])

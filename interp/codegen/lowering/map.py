@@ -20,6 +20,7 @@ from interp.ir import Tensor
 from interp.ops.plan import Copy, Elementwise, Lookup, Plan
 
 _LONGEST_GATHER = 16
+_LONGEST_WIDE_CHAIN = 24  # a longer one has too much to compile for several vectors at once
 _PLAIN_COPY = Chain()
 
 
@@ -80,6 +81,8 @@ def map_launch(
     outer = outer_loops(operands, axes)
     steps = [step if abs(step) <= LONGEST_SHUFFLED_STEP else None for step in row.strides[:-1]]
     lanes = target.vector_bytes // min(4, *(dtype.itemsize for dtype in dtypes))
+    if len(chain.links) > _LONGEST_WIDE_CHAIN:
+        lanes = target.lanes
     if None in steps:
         lanes = min(lanes, _LONGEST_GATHER)
     is_static = not any(tensor.dynamic_axes for tensor, _ in operands)

@@ -19,6 +19,7 @@ from interp.codegen.launch import POINT, Launch, Sweep
 from interp.codegen.lowering.contraction import part_launches
 from interp.codegen.lowering.finish import summing_of
 from interp.codegen.lowering.map import map_launch
+from interp.codegen.lowering.narrow import nibble_launches
 from interp.codegen.lowering.parts import Images, Part, least_rows
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant_data, temporary
@@ -33,7 +34,8 @@ from interp.ops.plan import Formula
 
 @lowers(FullyConnected)
 def lower_fully_connected(site: Site, plan: FullyConnected) -> list[Launch]:
-    return _with_packed_weights(site, plan, constant_data(site.input(1)))
+    weights = constant_data(site.input(1))
+    return nibble_launches(site, plan) or _with_packed_weights(site, plan, weights)
 
 
 @lowers(BatchMatMul)
