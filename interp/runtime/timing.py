@@ -61,14 +61,14 @@ class Timer:
 @dataclass(frozen=True, eq=False)
 class _TimedPlan(Plan):
     plan: Plan
-    work: Work
+    timed: Work
     log: Log
 
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
         start = time.perf_counter()
         self.plan.invoke(inputs, outputs)
         end = time.perf_counter()
-        self.log.append(lambda: [Span(self.work, 0, start, end, end - start, self.work.macs)])
+        self.log.append(lambda: [Span(self.timed, 0, start, end, end - start, self.timed.macs)])
 
 
 class _TimedBackend:
@@ -123,5 +123,5 @@ class _TimedExecutor(Executor):
 
 def _moments(stage: Any) -> list[list[Work]]:
     if isinstance(stage, Step):
-        return [[cast(_TimedPlan, stage.plan).work]]
+        return [[cast(_TimedPlan, stage.plan).timed]]
     return list(stage.moments())
