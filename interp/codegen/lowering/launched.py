@@ -13,14 +13,14 @@ from interp.ops.plan import Arrays, Plan
 @dataclass(frozen=True, eq=False)
 class Launched(Plan):
     launches: list[Launch]
-    work: int
+    products: int
 
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
         raise AssertionError("only the native backend makes this plan, and always takes it")
 
     @property
     def macs(self) -> int:
-        return self.work
+        return self.products
 
 
 @lowers(Launched)
