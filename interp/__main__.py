@@ -1,3 +1,3 @@
-from interp.cli import main
+from interp.cli import start
 
-main(prog_name="interp")
+start()

@@ -6,13 +6,13 @@ import contextlib
 import functools
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from interp import passes
 from interp.errors import InputError
 from interp.formats import read_model, write_tflite
-from interp.ir import Array, Module
+from interp.ir import Array, Module, Shape
 from interp.ir.cloning import clone_module
 from interp.limits import Limits, applying, out_of_memory
 from interp.ops.checking import check_module
@@ -26,17 +26,16 @@ from interp.runtime.inputs import dequantized
 from interp.runtime.lane import Lane
 from interp.runtime.ports import EntryPoint
 from interp.runtime.session import Session
+from interp.runtime.settings import BACKENDS, PRECISIONS, usable_cpus
 from interp.runtime.state import State
 from interp.runtime.summary import Summary, summarize
 
 if TYPE_CHECKING:
+    from interp.runtime.image import Image
     from interp.runtime.timing import Timer
     from interp.runtime.tracing import Layer, Trace
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Module
-
-BACKENDS = ("native", "reference")
-PRECISIONS = ("float32", "bfloat16")
 
 
 def load(
@@ -96,10 +95,6 @@ def _make_backend(name: str, threads: int | None, precision: str) -> Backend:
     return NativeBackend(threads or usable_cpus(), precision=precision)
 
 
-def usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Runner:
     """One entry point of a model. `run` is safe from any thread."""
 
@@ -150,6 +145,12 @@ class Runner:
     def summary(self) -> Summary:
         """The operations after passes, where each runs, and the arena's size."""
         return summarize(self._engine, self._entry.graph)
+
+    def image(self, shapes: Sequence[Shape]) -> Image | None:
+        """What `interp run` keeps in the cache for inputs of these shapes, on Linux and x86-64."""
+        from interp.runtime.imaging import make_image
+
+        return make_image(self._engine, self._entry, shapes)
 
     def timer(self) -> Timer:
         """What `interp.tools.profile` times the operations with."""

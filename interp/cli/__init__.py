@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 from typing import Any
 
 import click
 
-from interp.cli.terminal import printable
 from interp.errors import Error
 
 # Each is the function of that name in the file of that name, which is imported only when needed.
@@ -23,6 +24,8 @@ COMMANDS = [
     "export",
     "cache",
 ]
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _Commands(click.Group):
@@ -41,6 +44,8 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except Error as error:
+            from interp.cli.terminal import printable  # `start` has to come before numpy's import
+
             raise click.ClickException(printable(str(error))) from None
         except MemoryError as error:
             raise click.ClickException(f"out of memory. {error}") from None
@@ -57,3 +62,11 @@ def main() -> None:
     Example:
       interp run examples/digits.tflite examples/digit.npy
     """
+
+
+def start() -> None:
+    """Run the command as a process of its own."""
+    # Imports and compiling make many objects and few cycles, and the exit frees them all anyway.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    main(prog_name="interp")

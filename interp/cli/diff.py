@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
-from interp.api import BACKENDS, Runner
+from interp.api import Runner
 from interp.cli.inputs import InputChoice, input_options
 from interp.cli.options import ModelChoice, json_option, model_options
 from interp.cli.terminal import echo_heading, echo_json, echo_table
 from interp.runtime.inputs import in_port_order
+from interp.runtime.settings import BACKENDS
 from interp.tools import diff as tool
 
 
@@ -63,7 +64,7 @@ def _samples(inputs: InputChoice, runner: Runner) -> list[list[Any]]:
     arguments = inputs.arguments
     size = 1 if len(runner.inputs) == 1 else len(arguments) or 1
     groups = (arguments[start : start + size] for start in range(0, len(arguments), size))
-    sources = (inputs._replace(arguments=group).sources(runner) for group in groups)
+    sources = (inputs._replace(arguments=group).sources(runner.inputs) for group in groups)
     return [in_port_order(runner.inputs, *each) for each in sources]
 
 

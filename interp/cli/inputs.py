@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from interp.api import Runner
 from interp.cli.options import Command, Numbers, Range, with_parameters
 from interp.errors import InputError, SetupError
 from interp.formats.arrays import array_for, read_arrays
@@ -22,6 +21,8 @@ from interp.formats.places import blaming
 from interp.ir import Array
 
 if TYPE_CHECKING:
+    from interp.api import Runner
+    from interp.runtime.ports import Port
     from interp.tools.media.options import Reading
 
 _FILE_DTYPES = ["uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]
@@ -52,9 +53,9 @@ class InputChoice(NamedTuple):
     arguments: tuple[str, ...]
     reading: Reading | None
 
-    def sources(self, runner: Runner) -> tuple[list[Array | Path], dict[str, Array | Path]]:
+    def sources(self, ports: Sequence[Port]) -> tuple[list[Array | Path], dict[str, Array | Path]]:
         """The positional and the named inputs that arguments like FILE or NAME=FILE give."""
-        names = [port.name for port in runner.inputs]
+        names = [port.name for port in ports]
         positional: list[Array | Path] = []
         named: dict[str, Array | Path] = {}
         for argument in self.arguments:
@@ -72,7 +73,7 @@ class InputChoice(NamedTuple):
 
         if not self.arguments:
             return made_up_inputs(runner)
-        return Reader(runner, self.reading).read(*self.sources(runner)).frames[0]
+        return Reader(runner, self.reading).read(*self.sources(runner.inputs)).frames[0]
 
 
 def reading_options(command: Command) -> Command:

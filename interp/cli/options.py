@@ -10,7 +10,8 @@ from typing import Any
 
 import click
 
-from interp import api
+import interp
+from interp.runtime.settings import BACKENDS
 
 Command = Callable[..., None]
 
@@ -26,7 +27,7 @@ _MODEL_PARAMETERS = [
     click.argument("model"),
     click.option(
         "--backend",
-        type=click.Choice(api.BACKENDS),
+        type=click.Choice(BACKENDS),
         default="native",
         show_default=True,
         help="Generated machine code, or numpy alone.",
@@ -64,10 +65,10 @@ class ModelChoice:
     signature: str | None
     no_optimize: bool
 
-    def load(self, dequantize: bool = False) -> api.Model:
-        return api.load(self.model, self.backend, self.threads, not self.no_optimize, dequantize)
+    def load(self, dequantize: bool = False) -> interp.Model:
+        return interp.load(self.model, self.backend, self.threads, not self.no_optimize, dequantize)
 
-    def runner(self, model: api.Model) -> api.Runner:
+    def runner(self, model: interp.Model) -> interp.Runner:
         return model if self.signature is None else model.signature(self.signature)
 
 

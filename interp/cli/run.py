@@ -6,19 +6,22 @@ import io
 import itertools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from interp.api import Runner
 from interp.cli.files import OUTPUT_FILE, write_atomically, write_outputs
 from interp.cli.inputs import InputChoice, input_options
 from interp.cli.options import ModelChoice, Range, answer_options, json_option, model_options
 from interp.cli.outputs import describe_outputs, echo_outputs
+from interp.cli.shortcut import Shortcut
 from interp.cli.terminal import echo_json
 from interp.errors import ExecutionError, OutputNotReadyError
 from interp.formats.places import blaming
 from interp.ir import Array
+
+if TYPE_CHECKING:
+    from interp.api import Runner
 
 _ARRAY_SUFFIXES = (".npy", ".npz")
 _IMAGE_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
@@ -69,41 +72,44 @@ def run(
       interp run detector.tflite photo.jpg -o boxes.png
       interp run model.tflite ids=ids.npy mask=mask.npy -o out.npz
     """
-    runner = choice.runner(choice.load(dequantize))
-    suffix = _checked_suffix(output, runner) if output else None
-    positional, named = inputs.sources(runner)
-    call = _watched(runner, dump, check_finite) if dump or check_finite else runner.run
-    has_files = any(isinstance(source, Path) for source in (*positional, *named.values()))
     has_options = inputs.reading or any(value is not None for value in answering.values())
+    needs_tools = bool(has_options or (output and output.suffix in _IMAGE_FORMATS))
+    model = Shortcut(choice, dequantize, needs_model=bool(needs_tools or dump or check_finite))
+    suffix = _checked_suffix(output, len(model.outputs)) if output else None
+    positional, named = inputs.sources(model.inputs)
+    watched = _watched(model.runner, dump, check_finite) if dump or check_finite else None
+    has_files = any(isinstance(source, Path) for source in (*positional, *named.values()))
     # Attached files may be labels. Without any of these, the tools would only cost start-up time.
-    if has_files or has_options or suffix in _IMAGE_FORMATS or runner.module.attachments:
+    if has_files or needs_tools or model.has_attachments:
         from interp.tools.predict import Predictor
 
-        predictor = Predictor(runner, reading=inputs.reading, **answering)
-        prediction = predictor.answer(predictor.reader.read(positional, named), call)
+        predictor = Predictor(model.runner, reading=inputs.reading, **answering)
+        feed = predictor.reader.read(positional, named)
+        prediction = predictor.answer(feed, watched or model.runner.run)
         outputs, answers = prediction.outputs, prediction.answers
     else:
-        outputs, answers = call(*positional, **named), []
+        outputs = watched(*positional, **named) if watched else model.run(positional, named)
+        answers = []
     if output and suffix in _IMAGE_FORMATS:
         from interp.tools.drawing import draw
 
-        image, stream = draw(runner, prediction, output_range), io.BytesIO()
+        image, stream = draw(model.runner, prediction, output_range), io.BytesIO()
         (image if suffix == ".png" else image.convert("RGB")).save(stream, _IMAGE_FORMATS[suffix])
         write_atomically(output, stream.getvalue())
     elif output:
         write_outputs(output, outputs)
     if as_json:
         described = [answer.describe() for answer in answers]
-        echo_json({"outputs": describe_outputs(runner.outputs, outputs), "answers": described})
+        echo_json({"outputs": describe_outputs(model.outputs, outputs), "answers": described})
     else:
-        echo_outputs(runner.outputs, outputs, answers)
+        echo_outputs(model.outputs, outputs, answers)
 
 
-def _checked_suffix(output: Path, runner: Runner) -> str:
+def _checked_suffix(output: Path, count: int) -> str:
     if output.suffix not in (*_ARRAY_SUFFIXES, *_IMAGE_FORMATS):
         raise click.BadParameter("the name must end in .npy, .npz, .png or .jpg", param_hint="-o")
-    if output.suffix == ".npy" and len(runner.outputs) != 1:
-        message = f"the model has {len(runner.outputs)} outputs, so use a .npz file"
+    if output.suffix == ".npy" and count != 1:
+        message = f"the model has {count} outputs, so use a .npz file"
         raise click.BadParameter(message, param_hint="-o")
     return output.suffix
 

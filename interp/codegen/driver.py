@@ -20,18 +20,16 @@ from typing import Any
 
 from llvmlite import ir
 
+from interp.codegen.calling import FRAME, MAILBOX_WORDS
 from interp.codegen.emit.function import Function, signature
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.types import INT32, INT64
 from interp.codegen.emit.value import Index, Value, where
 from interp.codegen.target import Target
 
-MAILBOX_WORDS = 16  # two cache lines, which some CPUs fetch as a pair
 _STATE, _REGIONS, _PART, _STATUS = range(4)
 _IDLE, _POSTED, _TAKEN = range(3)
 _YIELD = 1  # among AArch64's hints
-
-FRAME = ("regions", "job", "mailboxes")  # the pointers that the one argument of `Run` holds
 
 
 @dataclass(frozen=True)

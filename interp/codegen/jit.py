@@ -6,12 +6,13 @@ import functools
 import itertools
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Protocol
 
 import llvmlite
 from llvmlite import binding, ir
 
+from interp.codegen.calling import Code
 from interp.codegen.host import host_features
 from interp.codegen.target import Target
 from interp.errors import ExecutionError
@@ -21,13 +22,6 @@ class Definition(Protocol):
     """A hashable description of a function."""
 
     def define(self, module: Any, name: str, target: Target) -> None: ...
-
-
-@dataclass(frozen=True, eq=False)
-class Code:
-    address: int
-    library: object
-    """The machine code stays loaded for as long as this is alive."""
 
 
 _library_numbers = itertools.count()
@@ -40,14 +34,18 @@ _LIBRARIES_PER_LINKER = 16
 _SKIPPED_PASSES = ("disable-lsr", "disable-post-ra")
 
 
+def function_name(number: int) -> str:
+    return f"f{number}"
+
+
 def compile_object(definitions: Iterable[Definition], target: Target) -> bytes:
-    """An object file, in which the functions are named `f0`, `f1` and so on.
+    """An object file, in which each function has the `function_name` of its position.
 
     The IR is already vectorised and unrolled, so only LLVM's code generator runs on it.
     """
     module = ir.Module()
     for number, definition in enumerate(definitions):
-        definition.define(module, f"f{number}", target)
+        definition.define(module, function_name(number), target)
     parsed = binding.parse_assembly(str(module), binding.create_context())
     machine = _machine(target.cpu, target.features)
     parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
@@ -75,7 +73,7 @@ def _set_flags(names: Iterable[str], value: bool) -> None:
 
 def load_object(content: bytes, count: int) -> list[Code]:
     builder = binding.JITLibraryBuilder().add_object_img(content).add_current_process()
-    names = [f"f{number}" for number in range(count)]
+    names = [function_name(number) for number in range(count)]
     for name in names:
         builder.export_symbol(name)
     try:

@@ -9,7 +9,8 @@ import threading
 import weakref
 from collections.abc import Iterable, Sequence
 
-from interp.codegen.jit import Code, Definition, compile_object, describe_compiler, load_object
+from interp.codegen.calling import Code
+from interp.codegen.jit import Definition, compile_object, describe_compiler, load_object
 from interp.codegen.target import Target
 from interp.runtime import cache
 from interp.runtime.progress import showing_progress
@@ -37,14 +38,14 @@ class CodeStore:
             found = {each: self._loaded.get((each, target)) for each in definitions}
             missing = [definition for definition, code in found.items() if code is None]
             if missing:
-                codes = load_object(_object_for(missing, target), len(missing))
+                codes = load_object(object_for(missing, target), len(missing))
                 self.compiled += len(missing)
                 for definition, code in zip(missing, codes):
                     found[definition] = self._loaded[definition, target] = code
         return {definition: code for definition, code in found.items() if code}
 
 
-def _object_for(definitions: Sequence[Definition], target: Target) -> bytes:
+def object_for(definitions: Sequence[Definition], target: Target) -> bytes:
     key = cache.key_of("code", describe_compiler(target).encode(), _serialized(definitions))
     if (stored := cache.read(key)) is not None:
         return bytes(stored)

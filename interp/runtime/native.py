@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import ctypes
 import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -11,24 +10,24 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from interp.codegen import driver
+from interp.codegen.calling import Code
 from interp.codegen.control_flow import ControlFlow
-from interp.codegen.jit import Code, Definition
+from interp.codegen.jit import Definition
 from interp.codegen.kernels.slide import Slide
 from interp.codegen.launch import At, Call, Launch, Phase
 from interp.codegen.lower import Lowered, exposed_tensors, lower
 from interp.codegen.lowering.site import Packings
 from interp.codegen.schedule import Scheduler
 from interp.codegen.target import Target, choose_target, with_bfloat16
-from interp.errors import ExecutionError
 from interp.ir import Array, Operation, Tensor
 from interp.ops.planning import Bindings, Step
 from interp.runtime import backend
 from interp.runtime.code import CODE
+from interp.runtime.job import Job
 from interp.runtime.placement import Placement
 from interp.runtime.tile_ranks import TileRanks
-from interp.runtime.workers import MOST_THREADS, WORKERS
+from interp.runtime.workers import MOST_THREADS
 
-_RUN = ctypes.CFUNCTYPE(ctypes.c_int32)  # without declared arguments, ctypes converts none
 _FAULTS_PER_TAG = 16
 _LONGEST_CALL_CYCLES = 10**9
 
@@ -94,19 +93,13 @@ class ProgramCode:
         return self._functions
 
 
-class _Frame(ctypes.Structure):
-    """The argument of the driver's `Run`."""
-
-    _fields_ = tuple((name, ctypes.c_void_p) for name in driver.FRAME)
-
-
 class NativeStretch:
     def __init__(self, lowered: Sequence[Lowered], scheduler: Scheduler, code: ProgramCode) -> None:
         self.lowered = lowered
         self._code = code
         self._sources = {x: item.steps[0].source for item in lowered for x in item.launches}
         self.phases = scheduler.phases(list(self._sources))
-        self._job: Array | None = None
+        self._job: Job | None = None
 
     def uses(self) -> list[list[Tensor]]:
         return [
@@ -130,32 +123,20 @@ class NativeStretch:
     def bind(self, placement: Placement, addresses: Array) -> backend.Call:
         functions = self._code.functions()
         # Threads may race here. Each call keeps alive the table that it got, and any will do.
-        job = self._job = self._assemble(placement, functions) if self._job is None else self._job
-        frame = _Frame(addresses.ctypes.data, job.ctypes.data)
-        frame.referents = (addresses, job, functions)
-        run, argument = _RUN(functions[driver.Run()].address), ctypes.byref(frame)
-        helpers, serve = max(map(len, self.phases), default=1) - 1, functions[driver.Serve()]
+        if self._job is None:
+            self._job = self.job(placement, {key: code.address for key, code in functions.items()})
+        return self._job.bind(addresses, functions)
 
-        def run_alone() -> None:
-            if status := run(argument):
-                raise self._fault(status)
+    def needs(self) -> list[Definition]:
+        """The functions that its job calls."""
+        kernels = (call.launch.kernel for phase in self.phases for part in phase for call in part)
+        return [driver.Run(), *([driver.Serve()] if self._helpers else []), *kernels]
 
-        def run_with_workers() -> None:
-            if WORKERS.in_use.locked():
-                frame.mailboxes = None
-                return run_alone()
-            with WORKERS.in_use:
-                WORKERS.wake(helpers, serve)
-                frame.mailboxes = WORKERS.address
-                return run_alone()
-
-        return run_with_workers if helpers else run_alone
-
-    def _assemble(self, placement: Placement, functions: dict[Definition, Code]) -> Array:
-        """The job's table, as `driver` describes it."""
+    def job(self, placement: Placement, addresses: Mapping[Definition, int]) -> Job:
         header_size = 1 + sum(1 + len(phase) for phase in self.phases)
         header = [len(self.phases)]
         parts: list[int] = []
+        kernel_words = []
         tags = {launch: number * _FAULTS_PER_TAG for number, launch in enumerate(self._sources)}
         for phase in self.phases:
             header.append(len(phase))
@@ -163,15 +144,21 @@ class NativeStretch:
                 header.append(header_size + len(parts))
                 parts.append(len(part))
                 for call in part:
-                    words = argument_words(call, placement)
-                    kernel = functions[call.launch.kernel]
-                    parts += [3 + len(words), kernel.address, tags.get(call.launch, 0), *words]
-        return np.array(header + parts, np.int64)
+                    words, launch = argument_words(call, placement), call.launch
+                    kernel_words.append(header_size + len(parts) + 1)
+                    parts += [3 + len(words), addresses[launch.kernel], tags.get(launch, 0), *words]
+        faults = {
+            tags[launch] + status: f"{operation.label}: {fault}"
+            for launch, operation in self._sources.items()
+            for status, fault in enumerate(launch.kernel.faults, 1)
+        }
+        run, serve = addresses[driver.Run()], addresses.get(driver.Serve(), 0)
+        table = np.array(header + parts, np.int64)
+        return Job(table, kernel_words, run, serve, self._helpers, faults)
 
-    def _fault(self, status: int) -> ExecutionError:
-        number, fault = divmod(status, _FAULTS_PER_TAG)
-        launch, operation = list(self._sources.items())[number]
-        return ExecutionError(f"{operation.label}: {launch.kernel.faults[fault - 1]}")
+    @property
+    def _helpers(self) -> int:
+        return max(map(len, self.phases), default=1) - 1
 
 
 def argument_words(call: Call, placement: Placement) -> list[int]:

@@ -12,8 +12,7 @@ import threading
 
 import numpy as np
 
-from interp.codegen.driver import MAILBOX_WORDS
-from interp.codegen.jit import Code
+from interp.codegen.calling import MAILBOX_WORDS, Code
 from interp.ir import Array
 from interp.runtime.arena import allocate
 

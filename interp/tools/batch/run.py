@@ -12,11 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from interp.api import Model, usable_cpus
+from interp.api import Model
 from interp.errors import SetupError
 from interp.formats import write_tflite
 from interp.formats.places import blaming
 from interp.runtime.inputs import gather_inputs, split_batch
+from interp.runtime.settings import usable_cpus
 from interp.tools.answers import Labels, Meaning, Scores, meanings_of
 from interp.tools.batch import pools
 from interp.tools.batch.data import Files, Stack, open_data

@@ -1,0 +1,61 @@
+"""Jobs: the tables of calls that the driver walks, and the call that runs one."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from typing import NamedTuple
+
+from interp.codegen.calling import FRAME, Code
+from interp.errors import ExecutionError
+from interp.ir import Array
+from interp.runtime.workers import WORKERS
+
+_RUN = ctypes.CFUNCTYPE(ctypes.c_int32)  # without declared arguments, ctypes converts none
+
+
+class _Frame(ctypes.Structure):
+    """The argument of the driver's `Run`."""
+
+    _fields_ = tuple((name, ctypes.c_void_p) for name in FRAME)
+
+
+class Job(NamedTuple):
+    table: Array
+    """As `codegen.driver` describes it."""
+    kernel_words: list[int]
+    """Where the table has the address of a kernel."""
+    run: int
+    serve: int
+    """The addresses of the driver's functions. `serve` is used only if there are helpers."""
+    helpers: int
+    faults: dict[int, str]
+    """The message for each status."""
+
+    def moved(self, distance: int) -> Job:
+        """For the same code at other addresses."""
+        table = self.table.copy()
+        table[self.kernel_words] += distance
+        return self._replace(table=table, run=self.run + distance, serve=self.serve + distance)
+
+    def bind(self, addresses: Array, library: object) -> Callable[[], None]:
+        """The call, over regions at `addresses`. It holds `library`, which holds the code."""
+        frame = _Frame(addresses.ctypes.data, self.table.ctypes.data)
+        frame.referents = (addresses, self.table, library)
+        run, argument = _RUN(self.run), ctypes.byref(frame)
+        helpers, serve = self.helpers, Code(self.serve, library)
+
+        def run_alone() -> None:
+            if status := run(argument):
+                raise ExecutionError(self.faults[status])
+
+        def run_with_workers() -> None:
+            if WORKERS.in_use.locked():
+                frame.mailboxes = None
+                return run_alone()
+            with WORKERS.in_use:
+                WORKERS.wake(helpers, serve)
+                frame.mailboxes = WORKERS.address
+                return run_alone()
+
+        return run_with_workers if helpers else run_alone
