@@ -1,12 +1,16 @@
 """The smallest case of each fault that mutants or random graphs have shown."""
 
+import functools
+
 import numpy as np
+import pytest
 
 import interp
 from interp import Builder, Quantization
 from interp.formats import write_tflite
 from interp.ir import Operation
-from tests.conformance.harness import assert_gives
+from tests.conformance.harness import assert_conforms, assert_gives, random_inputs
+from tests.conformance.layers import add_layer
 from tests.conformance.single import build, fed
 
 
@@ -26,3 +30,25 @@ def test_a_scale_that_overflows_gives_no_warning():
     assert_gives(
         write_tflite(module), [feed], [interp.load(module, "reference").run(*feed).values()]
     )
+
+
+def test_a_wide_mirrored_border_makes_no_vast_kernel():
+    rng, builder = np.random.default_rng(0), Builder()
+    x = builder.input("x", (1, 1, 6001, 2))
+    padded = builder.op("MIRROR_PAD", x, [[0, 0], [0, 0], [6000, 0], [0, 0]])
+    y = add_layer(builder, rng, "CONV_2D", padded, (1, 1, 2, 2), "float32", padding="VALID")
+    module = builder.module(y)
+    assert_conforms(module, random_inputs(rng, module))
+
+
+@pytest.mark.parametrize("as_one_operation", [False, True])
+def test_a_long_sum_makes_no_vast_kernel(as_one_operation):
+    builder, terms = Builder(), [np.full(4, n, np.int32) for n in range(300)]
+    total = builder.input("x", (4,), np.int32)
+    if as_one_operation:
+        total = builder.op("ADD_N", total, *terms)
+    else:
+        total = functools.reduce(functools.partial(builder.op, "ADD"), terms, total)
+    limits = interp.Limits(kernel_accesses=600)
+    model = interp.load(builder.module(total), optimize=False, limits=limits)
+    np.testing.assert_array_equal(*model.run(terms[0]).values(), sum(terms))

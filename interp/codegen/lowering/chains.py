@@ -21,6 +21,8 @@ from interp.ir import Array, DType, Tensor
 from interp.ops.plan import Elementwise, Formula, Lookup
 from interp.ops.planning import Step, invoke
 
+_MOST_OPERANDS = 64  # each has code of its own
+
 
 class ChainPlan(NamedTuple):
     chain: Chain
@@ -33,7 +35,7 @@ def is_link(step: Step, target: Target) -> bool:
     """Whether the step is elementwise, and its formula uses only what can be emitted."""
     if isinstance(step.plan, Elementwise):
         dtypes = tuple(tensor.dtype for tensor in step.operation.operands)
-        return can_emit(step.plan.formula, dtypes, target)
+        return len(dtypes) <= _MOST_OPERANDS and can_emit(step.plan.formula, dtypes, target)
     return isinstance(step.plan, Lookup) and step.plan.table.itemsize == 1
 
 

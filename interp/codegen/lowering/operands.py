@@ -17,6 +17,8 @@ from interp.codegen.lowering.site import Site, temporary
 from interp.ir import Tensor
 from interp.ops.plan import Copy
 
+_MOST_MIRRORED_COLUMNS = 32  # each has code of its own
+
 
 class Unpadded(NamedTuple):
     tensor: Tensor
@@ -54,7 +56,7 @@ def behind_padding(site: Site, x: Tensor, window: Window, zero: int, may_mirror:
         return Unpadded(image, wider) if plan.fill == zero else Unpadded(x, window)
     reaches = zip(site.output.shape[1:3], window.stride, window.extent, x.shape[1:3])
     adds_zeros = any(window.padding) or any((n - 1) * s + k > size for n, s, k, size in reaches)
-    if adds_zeros or not may_mirror:
+    if adds_zeros or not may_mirror or widths.data[2].sum() > _MOST_MIRRORED_COLUMNS:
         return Unpadded(x, window)
     return Unpadded(image, wider, int(producer.operation.options.get("mode") != "SYMMETRIC"))
 

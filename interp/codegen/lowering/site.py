@@ -22,6 +22,7 @@ Packings: TypeAlias = dict[tuple[Operation, Hashable], tuple[list[Array | None],
 """What a model has packed so far, with the data that it was packed from."""
 
 _ALIGNMENT = 64
+_MOST_FUSED = 64  # the time to compile one function grows faster than its length
 
 
 class Dataflow:
@@ -69,7 +70,7 @@ class Site:
         flow, [position] = self._flow, self.positions
         taken, kept, waiting = [position], 1, [*flow.readers[self.output]]
         # Fusing moves steps later, which could carry them past a write to a variable.
-        while waiting and not _touches_state(flow.steps[taken[-1]]):
+        while waiting and len(taken) < _MOST_FUSED and not _touches_state(flow.steps[taken[-1]]):
             if flow.steps[taken[-1]].operation.outputs[0] in flow.outputs:
                 break
             position = heapq.heappop(waiting)

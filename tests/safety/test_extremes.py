@@ -1,0 +1,102 @@
+"""Valid models whose options are absurd agree with the reference backend, or are refused."""
+
+import numpy as np
+import pytest
+
+import interp
+from interp.formats import write_tflite
+from interp.limits import applying
+from tests.conformance.harness import assert_same, random_inputs
+from tests.conformance.layers import add_input, add_layer
+from tests.safety.guards import guarding
+from tests.safety.isolation import try_each
+from tests.safety.seeds import seeds
+
+LIMITS = interp.Limits(memory_bytes=32 << 20, work=10**8)
+
+
+def vast(rng):
+    return int(rng.choice([17, 100, 300, 1000, 5000, 70_000, 2**24, 2**31 - 1]))
+
+
+def some_vast(rng, *usual):
+    """The usual sizes, with one or two of them replaced."""
+    chosen = rng.choice(len(usual), rng.integers(1, 3))
+    return [vast(rng) if position in chosen else n for position, n in enumerate(usual)]
+
+
+def window(builder, rng, arithmetic):
+    sizes = some_vast(rng, 3, 3, 1, 1, 1, 1, 5, 5, 4)
+    *taps, stride_h, stride_w, gap_h, gap_w, height, width, channels = sizes
+    x = add_input(builder, rng, (1, height, width, channels), arithmetic)
+    options = {"stride_h": stride_h, "stride_w": stride_w}
+    kind = str(rng.choice(["CONV_2D", "DEPTHWISE_CONV_2D", "MAX_POOL_2D", "AVERAGE_POOL_2D"]))
+    if "POOL" in kind or taps[0] * taps[1] * channels > 10**6:
+        kind = kind if "POOL" in kind else "MAX_POOL_2D"
+        return builder.op(kind, x, filter_height=taps[0], filter_width=taps[1], **options)
+    options |= {"dilation_h_factor": gap_h, "dilation_w_factor": gap_w}
+    return add_layer(builder, rng, kind, x, (1, *taps, channels), arithmetic, **options)
+
+
+def padding(builder, rng, arithmetic):
+    top, left, right = some_vast(rng, 1, 1, 1)
+    mirrors = rng.random() < 0.5
+    size = (top + 1, max(left, right) + 1) if mirrors else (3, 3)
+    x = add_input(builder, rng, (1, *size, 2), arithmetic)
+    amounts = [[0, 0], [top, 0], [left, right], [0, 0]]
+    padded = builder.op("MIRROR_PAD" if mirrors else "PAD", x, amounts)
+    kind = str(rng.choice(["CONV_2D", "DEPTHWISE_CONV_2D"]))
+    return add_layer(builder, rng, kind, padded, (1, 2, 2, 2), arithmetic, padding="VALID")
+
+
+def transposed(builder, rng, arithmetic):
+    *taps, stride_h, stride_w = some_vast(rng, 2, 2, 2, 2)
+    x = add_input(builder, rng, (1, 1, 2, 2), "float32")
+    weights = np.ones((2, min(taps[0], 300), min(taps[1], 300), 2), np.float32)
+    shape = [1, stride_h, min(2 * stride_w, 2**31 - 1), 2]
+    return builder.op("TRANSPOSE_CONV", shape, weights, x, stride_h=stride_h, stride_w=stride_w)
+
+
+def resize(builder, rng, arithmetic):
+    *size, height, width, channels = some_vast(rng, 2, 3, 2, 3, 3)
+    x = add_input(builder, rng, (1, height, width, channels), arithmetic)
+    return builder.op(str(rng.choice(["RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"])), x, size)
+
+
+def long_axes(builder, rng, arithmetic):
+    x = add_input(builder, rng, some_vast(rng, 1, 2, 3), arithmetic)
+    kind, *operands = [
+        ("MEAN", [int(rng.integers(3))]),
+        ("TRANSPOSE", rng.permutation(3).tolist()),
+        ("TILE", some_vast(rng, 1, 1, 1)),
+        ("CONCATENATION", *[x] * 300),
+        ("ADD_N", *[x] * 300),
+        ("L2_NORMALIZATION",),
+    ][rng.integers(6)]
+    return builder.op(kind, x, *operands)
+
+
+def compare(case):
+    make, seed = case
+    rng, builder = np.random.default_rng(seed), interp.Builder()
+    try:
+        with applying(LIMITS):
+            module = builder.module(make(builder, rng, str(rng.choice(["float32", "int8"]))))
+        content, feed = write_tflite(module), random_inputs(rng, module)
+        [expected] = interp.load(content, "reference", limits=LIMITS).run(*feed).values()
+        with guarding():
+            [got] = interp.load(content, threads=1, limits=LIMITS).run(*feed).values()
+    except interp.ModelError as error:
+        assert "kernel_accesses" not in str(error), "such a kernel should be left to cker"
+        return "refused"
+    assert_same(got, expected, tolerance=1e-3)  # these sums are far longer than any real one
+    return "agreed"
+
+
+@pytest.mark.parametrize("make", [window, padding, transposed, resize, long_axes])
+def test_absurd_sizes(make):
+    outcomes, faults = try_each(compare, [(make, seed) for seed in seeds("INTERP_EXTREMES", 6)])
+    print(dict(outcomes))
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
+    assert outcomes["agreed"]
