@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from typing import Any, NamedTuple
 
 from interp.errors import PatternError
+from interp.ir.foreign import is_foreign
 from interp.ops.registry import find_operator
 from interp.passes.listing import is_listing, translate_listing
 from interp.passes.terms import Call, Capture, Choice, Definition, Input, Number, Term, Wildcard
@@ -14,7 +16,7 @@ OPTION_ALIASES = {"activation": "fused_activation_function"}
 UNUSED = "_"
 
 _NUMBER = r"-?\d+\.?\d*(?:e[-+]?\d+)?"
-_TOKEN = re.compile(rf"\.\.\.|CUSTOM:\w+|{_NUMBER}|%?\w+|\S")
+_TOKEN = re.compile(rf"\.\.\.|CUSTOM:\w+|\w+::\w+|{_NUMBER}|%?\w+|\S")
 _BOOLEANS = {"True": True, "False": False}
 
 
@@ -142,7 +144,7 @@ class _Parser:
             return self._capture()
         if re.fullmatch(_NUMBER, token):
             return Number(float(self._take()))
-        return self._call() if token[:1].isupper() else self._value()
+        return self._call() if token[:1].isupper() or is_foreign(token) else self._value()
 
     def _capture(self) -> Capture:
         name = self._take()[1:]
@@ -190,14 +192,14 @@ class _Parser:
         return Choice((call, operands[0])) if optional else call
 
     def _kind(self) -> str:
-        if not find_operator(self._peek()):
+        if not (is_foreign(self._peek()) or find_operator(self._peek())):
             raise self._unexpected("a known operator")
         return self._take()
 
     def _option_name(self, kinds: list[str]) -> str:
         written = self._name()
         name = OPTION_ALIASES.get(written, written)
-        for kind in kinds:
+        for kind in itertools.filterfalse(is_foreign, kinds):
             if (found := find_operator(kind)) and name not in found.defaults:
                 raise self._error(
                     f"{kind} has no option {written!r}, only {sorted(found.defaults)}"

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from interp.ir import Operation, Tensor
+from interp.ir.foreign import is_foreign
 from interp.ops.registry import operator_of
 
 COMMUTATIVE = frozenset(
     {"ADD", "MUL", "MAXIMUM", "MINIMUM", "SQUARED_DIFFERENCE"}
     | {"EQUAL", "NOT_EQUAL", "LOGICAL_AND", "LOGICAL_OR"}
+    | {"onnx::Add", "onnx::Mul"}
 )
 # A few float32 steps: converters round constants such as sqrt(2 / pi) in different ways.
 NUMBER_TOLERANCE = 1e-6
@@ -107,7 +109,7 @@ class Call(NamedTuple):
         return len(operation.outputs) == self.output_count and (self.open_ended or not any(surplus))
 
     def _match_options(self, operation: Operation, found: Found) -> Found | None:
-        for name, default in operator_of(operation).defaults.items():
+        for name, default in self._defaults(operation).items():
             value = operation.options.get(name, default)
             if name not in self.options:
                 if value != default and not self.open_ended and _has_effect(name, operation):
@@ -119,6 +121,12 @@ class Call(NamedTuple):
             elif not isinstance(wanted, Wildcard) and not _same_option(value, wanted):
                 return None
         return found
+
+    def _defaults(self, operation: Operation) -> Mapping[str, Any]:
+        """An imported node has none, so the pattern has to name each attribute that it has."""
+        if is_foreign(operation.kind):
+            return dict.fromkeys([*operation.options, *self.options])
+        return operator_of(operation).defaults
 
 
 class Definition(NamedTuple):
