@@ -17,11 +17,13 @@ from interp.ir.verifier import verify
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 _DIALECTS = {b"TFL3": dialect.tflite, b"CIR0": dialect.circle}
+_ONNX_START = rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a]"
+_FOREIGN_SUFFIXES = {".onnx": "onnx", ".pt2": "aten"}
 _LOOKALIKES = {
     rb"\Z": "it is empty",
     rb"version https://git-lfs": "it is a Git LFS pointer; fetch the model with `git lfs pull`",
     rb"(?i)\s*<(!doctype|html|head|\?xml)": "it is a web page; download the raw file instead",
-    rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a]": "it looks like ONNX",
+    _ONNX_START: "it looks like ONNX",
     rb"\x89HDF": "it looks like a Keras HDF5 model; convert it to .tflite first",
     rb"\x93NUMPY": "it is a NumPy array",
     rb"\x1f\x8b": "it is gzipped; unpack it first",
@@ -46,6 +48,18 @@ def read_model(source: Source) -> Module:
         raise ModelError(f"{path}: {error.strerror}") from None
     except ModelError as error:
         raise located(error, str(path)) from None
+
+
+def foreign_dialect(source: Source) -> str | None:
+    """`onnx` or `aten` for a model that has to be imported. A path is known by its suffix."""
+    if isinstance(source, str | os.PathLike):
+        return _FOREIGN_SUFFIXES.get(Path(source).suffix.lower())
+    start = bytes(memoryview(source)[:256])
+    if start[4:8] in _DIALECTS:
+        return None
+    if start.startswith(b"PK") and b"/archive_format" in bytes(memoryview(source)[-4096:]):
+        return "aten"
+    return "onnx" if re.match(_ONNX_START, start) else None
 
 
 def _read_content(content: bytes) -> Module:

@@ -1,0 +1,62 @@
+"""Read an ONNX or PyTorch model, and run the rules that turn its nodes into our operations."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from interp.errors import ModelError, SetupError
+from interp.formats import Source
+from interp.formats.places import located
+from interp.ir import Module
+from interp.passes.importing import known_kinds, move_channels_last, translate_module
+
+
+def import_file(source: Source, dialect: str) -> Module:
+    """`dialect` is what `formats.foreign_dialect` says of the source."""
+    module = translate_file(source, dialect)
+    move_channels_last(module)
+    return module
+
+
+def translate_file(source: Source, dialect: str) -> Module:
+    """The model in our operations, before any pass has run."""
+    if not isinstance(source, str | os.PathLike):
+        return translate_module(_read(bytes(source), None, dialect), dialect)
+    path = Path(source)
+    try:
+        return translate_module(_read(path.read_bytes(), path, dialect), dialect)
+    except OSError as error:
+        raise ModelError(f"{path}: {error.strerror}") from None
+    except ModelError as error:
+        raise located(error, str(path)) from None
+
+
+def import_torch(module: Any, example_inputs: Sequence[Any], dynamic_shapes: Any) -> Module:
+    with _extra("torch"):
+        from interp.formats.torch_export import export_archive
+
+    archive = export_archive(module, example_inputs, dynamic_shapes, known_kinds("aten"))
+    return import_file(archive, "aten")
+
+
+def _read(content: bytes, path: Path | None, dialect: str) -> Module:
+    if dialect == "aten":
+        from interp.formats.pt2_reader import read_pt2
+
+        return read_pt2(content)
+    with _extra("onnx"):
+        from interp.formats.onnx_reader import read_onnx
+
+    return read_onnx(content, path, known_kinds("onnx"))
+
+
+@contextlib.contextmanager
+def _extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise SetupError(f"{error}; install interp with its extra, as interp[{name}]") from None

@@ -1,0 +1,243 @@
+"""Views, slices, joins, lookups and new tensors."""
+
+import functools
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from interp.errors import UnsupportedError
+from interp.ir import DType, Operation
+from interp.passes.importing.aten.elementwise import Number, promoted, working_type
+from interp.passes.importing.blocks import indexing, movement
+from interp.passes.importing.blocks.movement import PadMode, reshape
+from interp.passes.importing.blocks.sizes import LARGEST, as_size, entries, product
+from interp.passes.importing.registry import converts
+from interp.passes.importing.value import Size, Value, as_value, op
+
+Sizes: TypeAlias = Sequence[Size]
+
+views = functools.partial(converts, widens="nothing", gives_view=True)
+
+_PAD_MODES: dict[str, PadMode] = {
+    "constant": "constant",
+    "reflect": "reflect",
+    "replicate": "edge",
+    "circular": "wrap",
+}
+_FILLS = {"zeros": 0, "ones": 1, "empty": 0}
+
+
+@views(*(f"aten::{name}" for name in ("alias", "detach", "contiguous", "to", "type_as")))
+@converts("aten::clone", "aten::_to_copy", "aten::lift_fresh_copy", widens="nothing")
+def identity(x: Value, like: Value | None = None, dtype: DType | None = None) -> Value:
+    return x
+
+
+@converts("aten::copy", widens="nothing")
+def copy(x: Value, src: Value) -> Value:
+    return movement.broadcast(src, x.sizes)
+
+
+@converts("aten::sym_size", widens="nothing")
+def size(x: Value, dim: int) -> Value:
+    return as_value(x.sizes[dim])
+
+
+@converts("aten::sym_numel", widens="nothing")
+def count(x: Value) -> Value:
+    return as_value(product(x.sizes))
+
+
+@views("aten::view", "aten::_unsafe_view", "aten::reshape")
+def view(x: Value, *, size: Sizes = (), shape: Sizes = ()) -> Value:
+    return reshape(x, entries(size or shape))
+
+
+@views("aten::flatten")
+def flatten(x: Value, start_dim: int = 0, end_dim: int = -1) -> Value:
+    return movement.flatten(x, x.axis(start_dim), x.axis(end_dim) + 1)
+
+
+@views("aten::unflatten")
+def unflatten(x: Value, dim: int, sizes: Sizes) -> Value:
+    return reshape(x, [*x.sizes[: x.axis(dim)], *entries(sizes), *x.sizes[x.axis(dim) + 1 :]])
+
+
+@views("aten::squeeze")
+def squeeze(x: Value, dim: int | Sequence[int] | None = None) -> Value:
+    axes = range(x.rank) if dim is None else [dim] if isinstance(dim, int) else dim
+    return x.squeeze(*(axis for axis in axes if x.rank and x.signature[axis] == 1))
+
+
+@views("aten::unsqueeze")
+def unsqueeze(x: Value, dim: int) -> Value:
+    return x.unsqueeze(dim)
+
+
+@views("aten::permute")
+def permute(x: Value, dims: Sequence[int]) -> Value:
+    return x.transpose(*dims)
+
+
+@views("aten::transpose", "aten::t")
+def transpose(x: Value, dim0: int = 0, dim1: int = -1) -> Value:
+    order = list(range(x.rank))
+    order[dim0], order[dim1] = order[dim1], order[dim0]
+    return x.transpose(*order)
+
+
+@views("aten::expand")
+def expand(x: Value, size: Sizes, implicit: bool = False) -> Value:
+    return movement.expand(x, [1 if n == -1 else n for n in entries(size)])
+
+
+@views("aten::slice")
+def cut(
+    x: Value, dim: int = 0, start: Size | None = None, end: Size | None = None, step: Size = 1
+) -> Value:
+    bounds = [0 if start is None else start, LARGEST if end is None else end, step]
+    return movement.cut(x, dim, *entries(bounds))
+
+
+@views("aten::select")
+def select(x: Value, dim: int, index: Size) -> Value:
+    return indexing.take(x, as_value(index), dim)
+
+
+@views("aten::split_with_sizes")
+def split_with_sizes(x: Value, split_sizes: Sizes, dim: int = 0) -> list[Value]:
+    return movement.split(x, dim, entries(split_sizes))
+
+
+@views("aten::split", "aten::chunk")
+def split(
+    x: Value, split_size: Size | None = None, dim: int = 0, *, chunks: int = 1, node: Operation
+) -> list[Value]:
+    length = -(-x.sizes[dim] // chunks) if split_size is None else as_size(split_size)
+    return movement.split(x, dim, [length] * len(node.outputs))
+
+
+@views("aten::unbind")
+def unbind(x: Value, dim: int = 0) -> list[Value]:
+    return [select(x, dim, index) for index in range(x.extent(dim))]
+
+
+@converts("aten::cat", "aten::stack", widens="nothing")
+def join(tensors: Sequence[Value], dim: int = 0, *, node: Operation) -> Value:
+    parts = [part.cast(node.outputs[0].dtype) for part in tensors]
+    if node.kind == "aten::stack":
+        return movement.stack(parts, dim)
+    return movement.concatenate([part for part in parts if part.signature != (0,)] or parts, dim)
+
+
+@converts("aten::repeat")
+def repeat(x: Value, repeats: Sizes) -> Value:
+    return movement.tile(reshape(x, [*[1] * (len(repeats) - x.rank), *x.sizes]), entries(repeats))
+
+
+@converts("aten::flip")
+def flip(x: Value, dims: Sequence[int]) -> Value:
+    return functools.reduce(movement.flip, dims, x)
+
+
+@converts("aten::pad", "aten::constant_pad_nd")
+def pad(
+    x: Value,
+    pad: Sizes,
+    mode: Literal["constant", "reflect", "replicate", "circular"] = "constant",
+    value: float | None = None,
+) -> Value:
+    amounts = [*entries(pad), *[0] * (2 * x.rank - len(pad))]
+    margins = list(zip(amounts[::2], amounts[1::2]))[::-1]
+    return movement.pad(x, margins, _PAD_MODES[mode], value or 0)
+
+
+@converts("aten::pixel_shuffle")
+def pixel_shuffle(x: Value, upscale_factor: int) -> Value:
+    return movement.depth_to_space(x, upscale_factor, channel_major=True)
+
+
+@converts("aten::pixel_unshuffle")
+def pixel_unshuffle(x: Value, downscale_factor: int) -> Value:
+    return movement.space_to_depth(x, downscale_factor, channel_major=True)
+
+
+@converts("aten::triu", "aten::tril")
+def triangle(x: Value, diagonal: Size = 0, *, node: Operation) -> Value:
+    return movement.triangle(x, diagonal, upper=node.kind == "aten::triu")
+
+
+@converts("aten::embedding", widens="nothing")
+def embedding(
+    weight: Value,
+    indices: Value,
+    padding_idx: int = -1,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+) -> Value:
+    """The options concern gradients only."""
+    return op("GATHER", weight, indices)
+
+
+@converts("aten::index_select", widens="nothing")
+def index_select(x: Value, dim: int, index: Value) -> Value:
+    return op("GATHER", x, movement.flatten(index), axis=x.axis(dim))
+
+
+@converts("aten::gather", widens="nothing")
+def gather(x: Value, dim: int, index: Value, sparse_grad: bool = False) -> Value:
+    return indexing.take_along(x, index, dim)
+
+
+@converts("aten::index", widens="nothing")
+def index(x: Value, indices: Sequence[Value | None]) -> Value:
+    """As in numpy: the indices' axes stay in place if they are adjacent, and else come first."""
+    given = {axis: each for axis, each in enumerate(indices) if each is not None}
+    if any(each.dtype.kind != "i" for each in given.values()):
+        raise UnsupportedError("indexing with a mask is not supported")
+    first, others = min(given), [axis for axis in range(x.rank) if axis not in given]
+    y = indexing.take_points(x.transpose(*given, *others), list(given.values()))
+    if max(given) - first >= len(given):
+        return y
+    picked = y.rank - len(others)
+    return y.transpose(
+        *range(picked, picked + first), *range(picked), *range(picked + first, y.rank)
+    )
+
+
+@converts("aten::nonzero")
+def nonzero(x: Value) -> Value:
+    return indexing.nonzero(x)
+
+
+@converts("aten::arange")
+def arange(
+    start: Number = 0,
+    end: Number | None = None,
+    step: Number = 1,
+    *,
+    dtype: DType | None = None,
+    node: Operation,
+) -> Value:
+    start, end = (0, start) if end is None else (start, end)
+    return movement.arange(*promoted(start, end, step)).cast(working_type(node))
+
+
+@converts(
+    *(f"aten::{form}" % name for name in (*_FILLS, "full") for form in ("%s", "new_%s", "%s_like")),
+    "aten::scalar_tensor",
+    widens="nothing",
+)
+def filled(
+    like: Value | None = None,
+    *,
+    size: Sizes = (),
+    fill_value: Number | None = None,
+    s: Number | None = None,
+    dtype: DType | None = None,
+    node: Operation,
+) -> Value:
+    name = node.kind.removeprefix("aten::").removeprefix("new_").removesuffix("_like")
+    given = [like, s] if name == "scalar_tensor" else [fill_value, _FILLS.get(name)]
+    sizes = like.sizes if like is not None and node.kind.endswith("_like") else entries(size)
+    value = next(each for each in given if each is not None)
+    return movement.full(sizes, value, node.outputs[0].dtype)

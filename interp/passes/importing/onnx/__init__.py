@@ -1,0 +1,1 @@
+"""Conversions of ONNX nodes. Attributes come with the defaults of the model's opset."""

@@ -1,0 +1,125 @@
+"""The conversions from other formats' nodes, and the choice of one for a node.
+
+A conversion is a function of values. Its signature says which attributes it knows, and a `Literal`
+annotation which of their values, so a model is refused for anything else without a run.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+import pkgutil
+import typing
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+from interp.errors import UnsupportedError
+from interp.ir import Operation, Tensor
+from interp.passes.importing.value import Value
+from interp.passes.pattern import Pattern, parse_pattern
+from interp.passes.terms import Found
+
+Function: TypeAlias = Callable[..., Value | Sequence[Value | None]]
+"""None, or the end of the sequence, stands for an output that is not supported."""
+Registered = TypeVar("Registered", bound=Function)
+Widening: TypeAlias = Literal["nothing", "halves", "halves and small integers"]
+
+
+class Conversion(NamedTuple):
+    function: Function
+    widens: Widening = "halves"
+    """The operands that it is given in a wider type. Its results are narrowed again."""
+    gives_view: bool = False
+    """In PyTorch, its result may share memory with its first operand."""
+    guard: Callable[[Sequence[Operation]], bool] | None = None
+    """May decline the nodes that a pattern matched."""
+
+
+class Call(NamedTuple):
+    """A conversion with its arguments, in which tensors still stand for values."""
+
+    conversion: Conversion
+    positional: Sequence[Any]
+    named: Mapping[str, Any]
+
+
+_CONVERSIONS: dict[str, Conversion] = {}
+_RULES: defaultdict[str, list[tuple[Pattern, Conversion]]] = defaultdict(list)
+
+
+def converts(*kinds: str, **settings: Any) -> Callable[[Registered], Registered]:
+    """The function gets a node's inputs by position and its attributes by name.
+
+    A parameter called `node` gets the node itself. `settings` are those of `Conversion`.
+    """
+
+    def register(function: Registered) -> Registered:
+        _CONVERSIONS.update(dict.fromkeys(kinds, Conversion(function, **settings)))
+        return function
+
+    return register
+
+
+def spelled(*texts: str, **settings: Any) -> Callable[[Registered], Registered]:
+    """Where one of the patterns matches, the function gets what it bound, by name."""
+
+    def register(function: Registered) -> Registered:
+        for pattern in map(parse_pattern, texts):
+            for kind in pattern.root_kinds:
+                _RULES[kind].append((pattern, Conversion(function, **settings)))
+        return function
+
+    return register
+
+
+@functools.cache
+def known_kinds(dialect: str) -> frozenset[str]:
+    """What the dialect `onnx` or `aten` has conversions for. Asking is what registers them."""
+    package = importlib.import_module(f"{__package__}.{dialect}")
+    for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
+    return frozenset(kind for kind in (*_CONVERSIONS, *_RULES) if kind.startswith(f"{dialect}::"))
+
+
+def choose(node: Operation, producers: Mapping[Tensor, Operation]) -> Call:
+    """Patterns come first, in the order in which they were registered."""
+    for pattern, conversion in _RULES.get(node.kind, ()):
+        for start in node.outputs[pattern.root.position :][:1]:
+            for found in pattern.root.match(start, Found({}, ()), producers):
+                if conversion.guard is None or conversion.guard(found.operations):
+                    names = [n for n in _parameters(conversion.function) if n in found.values]
+                    return Call(conversion, (), {name: found.values[name] for name in names})
+    if node.kind not in _CONVERSIONS:
+        form = ", ".join(f"{name}={value!r}" for name, value in node.options.items())
+        detail = f" with {len(node.outputs)} output(s) and {form}" if node.kind in _RULES else ""
+        raise UnsupportedError(f"not supported{detail}")
+    conversion = _CONVERSIONS[node.kind]
+    parameters = _parameters(conversion.function)
+    if refused := list(_refused_options(node.options, parameters)):
+        raise UnsupportedError(f"not supported with {', '.join(refused)}")
+    named = node.options | ({"node": node} if "node" in parameters else {})
+    try:
+        inspect.signature(conversion.function).bind(*node.inputs, **named)
+    except TypeError as error:
+        raise UnsupportedError(f"not supported in this form ({error})") from None
+    return Call(conversion, node.inputs, named)
+
+
+def _refused_options(options: Mapping[str, Any], parameters: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        if name not in parameters:
+            yield f"the attribute {name!r}"
+        elif typing.get_origin(allowed := parameters[name]) is Literal:
+            yield from [f"{name}={value!r}"] * (value not in typing.get_args(allowed))
+
+
+@functools.cache
+def _parameters(function: Function) -> dict[str, Any]:
+    """Each parameter's annotation."""
+    return {name: each.annotation for name, each in inspect.signature(function).parameters.items()}
+
+
+def may_give_view(kind: str) -> bool:
+    return kind in _CONVERSIONS and _CONVERSIONS[kind].gives_view
