@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from interp.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from interp.api import Model, Runner, load
+    from interp.api import Model, Runner, from_torch, load
     from interp.errors import (
         Error,
         ExecutionError,
@@ -42,5 +42,6 @@ __all__ = [
     "TimeLimitError",
     "UnsupportedError",
     "custom_operator",
+    "from_torch",
     "load",
 ]

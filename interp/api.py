@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from interp import passes
 from interp.errors import InputError
-from interp.formats import read_model, write_tflite
+from interp.formats import foreign_dialect, read_model, write_tflite
 from interp.ir import Array, Module, Shape
 from interp.ir.cloning import clone_module
 from interp.limits import Limits, applying, out_of_memory
@@ -51,7 +51,8 @@ def load(
     """Read and check a model. Code is generated at the first run, or by `Session.prepare`.
 
     Args:
-        source: A path, a file's bytes, or a `Module`, which the model then owns.
+        source: A path, a file's bytes, or a `Module`, which the model then owns. A file is
+            TFLite, Circle, an nnpackage, ONNX or PyTorch's `.pt2`.
         backend: `native` generates machine code; `reference` uses numpy alone.
         threads: How many threads one run may use. By default, the CPUs that the process may use.
         optimize: Whether to run the optimisation passes.
@@ -63,10 +64,33 @@ def load(
     if timeout is not None and not timeout > 0:
         raise InputError(f"timeout must be positive, not {timeout}")
     with applying(limits or Limits()):
-        module = source if isinstance(source, Module) else read_model(source)
+        module = read(source)
         engine = make_engine(module, backend, threads, optimize, precision)
     engine.timeout = timeout
     return Model(engine, dequantize)
+
+
+def from_torch(
+    module: Any, example_inputs: Sequence[Any], dynamic_shapes: Any = None, **settings: Any
+) -> Model:
+    """Load a PyTorch module through `torch.export.export`, whose arguments the first three are.
+
+    `settings` are those of `load`.
+    """
+    from interp.importers import import_torch
+
+    return load(import_torch(module, example_inputs, dynamic_shapes), **settings)
+
+
+def read(source: Source) -> Module:
+    """The module in a file of any format that `load` takes."""
+    if isinstance(source, Module):
+        return source
+    if dialect := foreign_dialect(source):
+        from interp.importers import import_file  # a .tflite must not pay for importing this
+
+        return import_file(source, dialect)
+    return read_model(source)
 
 
 def make_engine(
