@@ -21,6 +21,7 @@ COMMANDS = [
     "report",
     "batch",
     "optimize",
+    "convert",
     "export",
     "cache",
 ]

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from interp.formats import Source, read_model, write_circle, write_tflite
+from interp.api import Source, read
+from interp.formats import write_circle, write_tflite
 from interp.formats.dialect import circle as circle_dialect
 from interp.formats.dialect import tflite as tflite_dialect
 from interp.ir import Module
@@ -43,7 +44,7 @@ def optimize_model(
         skip: Names of passes or rules to leave out.
         after_each: Sees the module after each pass.
     """
-    module = read_model(source)
+    module = read(source)
     check_module(module)
     passes = [
         *OPTIMIZING,

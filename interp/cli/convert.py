@@ -1,0 +1,94 @@
+"""`interp convert`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from interp.cli.files import write_atomically
+from interp.cli.options import json_option
+from interp.cli.terminal import echo_json, echo_table, printable
+from interp.formats.arrays import read_arrays
+from interp.formats.places import blaming
+from interp.ir import Array
+from interp.tools.convert import TOLERANCE, convert_model
+
+
+@click.command(short_help="Write an ONNX or PyTorch model as .tflite or .circle.")
+@click.argument("model")
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The .tflite or .circle file to write.",
+)
+@click.option("--channels-last", is_flag=True, help="Make inputs and outputs of rank 4 NHWC.")
+@click.option("--inputs", metavar="FILE", help="Check with these, not with random values.")
+@click.option("--expect", metavar="FILE", help="The outputs that the source gives for --inputs.")
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(min=0),
+    default=TOLERANCE,
+    show_default=True,
+    help="The largest error allowed, as a fraction of an output's magnitude.",
+)
+@click.option("--recalibrate", metavar="DATA", help="Estimate BatchNorm's statistics from these.")
+@click.option(
+    "--batch-size",
+    type=click.IntRange(min=1),
+    default=32,
+    show_default=True,
+    help="Samples in a batch of --recalibrate.",
+)
+@json_option
+def convert(
+    model: str,
+    output: Path,
+    channels_last: bool,
+    inputs: str | None,
+    expect: str | None,
+    tolerance: float,
+    recalibrate: str | None,
+    batch_size: int,
+    as_json: bool,
+) -> None:
+    """Convert MODEL, a .onnx or .pt2 file, and check the result against it. If they disagree,
+    nothing is written.
+
+    FILE and DATA are .npy or .npz files in MODEL's own layout.
+
+    \b
+    Example:
+      interp convert resnet50.onnx -o resnet50.tflite --channels-last
+    """
+    if output.suffix not in (".tflite", ".circle"):
+        raise click.BadParameter("expected a name ending in .tflite or .circle", param_hint="-o")
+    content, errors = convert_model(
+        model,
+        circle=output.suffix == ".circle",
+        channels_last=channels_last,
+        inputs=_arrays(inputs),
+        expected=_arrays(expect),
+        calibration=_arrays(recalibrate),
+        batch_size=batch_size,
+    )
+    agrees = all(error <= tolerance for error in errors.values())
+    if agrees:
+        write_atomically(output, content)
+    if as_json:
+        echo_json({"errors": errors, "agrees": agrees, "bytes": len(content)})
+    else:
+        echo_table([("output", "error"), *((name, f"{e:.1e}") for name, e in errors.items())])
+    if not agrees:
+        raise click.ClickException(f"the result differs from the source by more than {tolerance:g}")
+    if not as_json:
+        click.echo(printable(f"wrote {output} ({len(content)} bytes)"))
+
+
+def _arrays(path: str | None) -> dict[str, Array]:
+    if path is None:
+        return {}
+    with blaming(path):
+        return read_arrays(Path(path).read_bytes())

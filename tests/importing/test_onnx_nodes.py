@@ -1,0 +1,50 @@
+"""The node tests that the `onnx` package generates: each passes, or is refused at load."""
+
+import warnings
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnx.backend.test.case.node import collect_testcases
+
+import interp
+
+# The expected values come from a softmax that rounds to float16 at each of its steps. Ours rounds
+# once, and ends two float16 steps away in 2 of 192 elements, as far as ONNX Runtime does.
+ROUNDS_DIFFERENTLY = {"test_attention_4d_causal_fp16": 2 * np.finfo(np.float16).eps}
+BFLOAT16_TOLERANCE = 2**-6  # as in ONNX's own runner
+
+
+def as_array(value):
+    is_proto = isinstance(value, onnx.TensorProto)
+    return numpy_helper.to_array(value) if is_proto else np.asarray(value)
+
+
+def check(case, model):
+    for inputs, outputs in case.data_sets:
+        results = model.run(*map(as_array, inputs)).values()
+        for found, expected in zip(results, map(as_array, outputs), strict=True):
+            assert (found.shape, found.dtype) == (expected.shape, expected.dtype), case.name
+            if expected.dtype.kind in "biu":
+                np.testing.assert_array_equal(found, expected, case.name)
+                continue
+            usual = BFLOAT16_TOLERANCE if expected.dtype.name == "bfloat16" else case.rtol
+            rtol = ROUNDS_DIFFERENTLY.get(case.name, usual)
+            np.testing.assert_allclose(
+                found.astype(float), expected.astype(float), rtol, case.atol, err_msg=case.name
+            )
+
+
+def test_each_passes_or_is_refused():
+    with warnings.catch_warnings(action="ignore"):
+        cases = [case for case in collect_testcases(None) if "_expanded" not in case.name]
+    refused = []
+    for case in cases:
+        try:
+            model = interp.load(case.model.SerializeToString(), backend="reference")
+        except interp.UnsupportedError:
+            refused.append(case.name)
+        else:
+            check(case, model)
+    assert len(cases) - len(refused) >= 1100
+    assert not [name for name in refused if name.startswith(("test_batchn", "test_instancen"))]

@@ -1,0 +1,285 @@
+"""PyTorch modules by every route: `from_torch`, a `.pt2` file, and PyTorch's ONNX export."""
+
+import io
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+import interp
+from interp.tools.convert import convert_model
+from tests.importing.checks import assert_close, in_stock_litert, kinds, normal
+
+torch = pytest.importorskip("torch", reason="needs the test-heavy extra")
+nn, F = torch.nn, torch.nn.functional
+pytestmark = [pytest.mark.heavy, pytest.mark.filterwarnings("ignore")]
+
+IMAGE, LINE, VOLUME, SEQUENCE = (2, 4, 9, 12), (2, 4, 11), (2, 4, 5, 6, 7), (2, 5, 8)
+
+
+class Apply(nn.Module):
+    def __init__(self, function, *layers):
+        super().__init__()
+        self.function, self.layers = function, nn.ModuleList(layers)
+
+    def forward(self, x):
+        return self.function(x, *self.layers)
+
+
+def randomized(module):
+    torch.manual_seed(0)
+    for name, tensor in module.state_dict().items():
+        if tensor.is_floating_point():
+            tensor.uniform_(0.5, 2) if "running_var" in name else tensor.normal_(std=0.4)
+    return module.eval()
+
+
+def truth(module, x):
+    with torch.no_grad():
+        return [y.numpy() for y in torch.utils._pytree.tree_leaves(module(torch.tensor(x)))]
+
+
+def saved(program):
+    stream = io.BytesIO()
+    torch.export.save(program, stream)
+    return stream.getvalue()
+
+
+def as_pt2(module, x, **settings):
+    return saved(torch.export.export(module, (torch.tensor(x),), **settings))
+
+
+def as_onnx(module, x, **settings):
+    stream = io.BytesIO()
+    torch.onnx.export(module, torch.tensor(x), stream, dynamo=False, input_names=["x"], **settings)
+    return stream.getvalue()
+
+
+def each(*layers):
+    return Apply(lambda x, *layers: [layer(x) for layer in layers], *layers)
+
+
+CASES = {
+    "convolutions": (
+        IMAGE,
+        each(
+            nn.Conv2d(4, 6, 3, 2, 1, groups=2),
+            nn.Conv2d(4, 8, (3, 2), padding="same", groups=4, bias=False),
+            nn.Conv2d(4, 3, 3, padding=2, dilation=2, padding_mode="replicate"),
+            nn.ConvTranspose2d(4, 6, 3, 2, 1, 1, groups=2),
+            nn.ConvTranspose2d(4, 2, 4, 2, 1),
+            nn.ConvTranspose2d(4, 2, 2, 3, 0, 2, dilation=2),
+        ),
+    ),
+    "pools": (
+        IMAGE,
+        each(
+            nn.MaxPool2d(3, 2, 1, ceil_mode=True),
+            nn.MaxPool2d(2, dilation=2),
+            nn.AvgPool2d(3, 2, 1, ceil_mode=True),
+            nn.AvgPool2d(3, 1, 1, count_include_pad=False),
+            nn.AvgPool2d(4, 3, 1, count_include_pad=False),
+        ),
+    ),
+    "lines": (
+        LINE,
+        each(
+            nn.Conv1d(4, 3, 3, 2, 1),
+            nn.ConvTranspose1d(4, 3, 3, 2),
+            nn.MaxPool1d(2),
+            nn.AvgPool1d(3, 2, 1),
+            nn.InstanceNorm1d(4, affine=True),
+            nn.BatchNorm1d(4),
+        ),
+    ),
+    "volumes": (
+        VOLUME,
+        each(
+            nn.Conv3d(4, 2, 3, padding=1, groups=2),
+            nn.ConvTranspose3d(4, 2, 2, 2),
+            nn.MaxPool3d(2),
+            nn.InstanceNorm3d(4, affine=True),
+        ),
+    ),
+    "resizes": (
+        IMAGE,
+        each(
+            nn.Upsample(scale_factor=2),
+            nn.Upsample(size=(13, 7)),
+            nn.Upsample(scale_factor=1.5, mode="bilinear"),
+            nn.Upsample(size=(20, 5), mode="bilinear", align_corners=True),
+            nn.Upsample(scale_factor=2, mode="bicubic"),
+            nn.PixelShuffle(2),
+        ),
+    ),
+    "norms": (
+        IMAGE,
+        each(
+            nn.BatchNorm2d(4, eps=0.1),
+            nn.InstanceNorm2d(4, affine=True),
+            nn.GroupNorm(2, 4),
+            nn.AdaptiveAvgPool2d(1),
+        ),
+    ),
+    "activations": (
+        IMAGE,
+        each(
+            *(nn.ReLU6(), nn.SiLU(), nn.GELU(), nn.GELU("tanh"), nn.Hardswish(), nn.Hardsigmoid()),
+            *(nn.ELU(0.5), nn.SELU(), nn.Softplus(), nn.Mish(), nn.PReLU(4), nn.LeakyReLU(0.2)),
+            *(nn.Softmax(1), nn.LogSoftmax(2), Apply(torch.erf)),
+        ),
+    ),
+    "movement": (
+        IMAGE,
+        Apply(
+            lambda x: [
+                torch.cat(x.chunk(2, 1)[::-1], 3)[:, :, 1::2, -5:].flatten(1),
+                x.permute(0, 2, 3, 1)[:, 2].unsqueeze(1).expand(-1, 3, -1, -1).flip(2),
+                F.pad(x, (1, -2, 3, 0), value=2.5).repeat(1, 2, 1, 1),
+                torch.stack([x.amax((2, 3)), x.sum(-1).mean(-1), x.var((2, 3))], -1),
+                *x.topk(2, 1),
+                *x.max(2),
+                x.gather(1, x.argmin(1, keepdim=True)),
+                torch.where(x > 0, x.fmod(0.3), x % 0.3).masked_fill(x < -1, 7).cumsum(2),
+                torch.einsum("nchw,ndhw->ncd", x, x) * torch.arange(4),
+                x[:, torch.tensor([3, 0]), torch.tensor([8, 2])],
+            ]
+        ),
+    ),
+    "recurrent": (
+        SEQUENCE,
+        each(
+            nn.LSTM(8, 3, 2, batch_first=True, bidirectional=True),
+            nn.GRU(8, 3, batch_first=True),
+            nn.RNN(8, 3, batch_first=True, bias=False, nonlinearity="relu"),
+        ),
+    ),
+    "encoder": (SEQUENCE, each(nn.TransformerEncoderLayer(8, 2, 16, batch_first=True))),
+    "attention": (
+        SEQUENCE,
+        Apply(lambda x: F.scaled_dot_product_attention(x, x * 2, x + 1, is_causal=True)),
+    ),
+}
+
+
+@pytest.mark.parametrize("route", ["module", "pt2", "onnx"])
+@pytest.mark.parametrize("name", CASES)
+def test_layers(name, route):
+    x, module = normal(*CASES[name][0]), randomized(CASES[name][1])
+    expected = truth(module, x)
+    if route == "module":
+        return assert_close(interp.from_torch(module, [x], backend="reference").run(x), expected)
+    content = as_pt2(module, x) if route == "pt2" else as_onnx(module, x)
+    assert_close(interp.load(content).run(x), expected)
+    return assert_close(in_stock_litert(convert_model(content).content, x), expected)
+
+
+@pytest.mark.parametrize("route", ["pt2", "onnx"])
+@pytest.mark.parametrize("name", ["convolutions", "pools", "norms", "attention"])
+def test_dynamic_axes(name, route):
+    shape, module = CASES[name][0], randomized(CASES[name][1])
+    axes = [0, 1] if shape == SEQUENCE else [0, *range(2, len(shape))]
+    if route == "pt2":
+        dynamic = [dict.fromkeys(axes, torch.export.Dim.DYNAMIC)]
+        content = as_pt2(module, normal(*shape), dynamic_shapes=dynamic)
+    else:
+        content = as_onnx(module, normal(*shape), dynamic_axes={"x": axes})
+    model = interp.load(content, backend="reference")
+    for growth in (0, 1, 6):
+        x = normal(*(n + growth * (axis in axes) for axis, n in enumerate(shape)))
+        assert_close(model.run(x), truth(module, x))
+
+
+@pytest.mark.parametrize("decomposed", [False, True])
+@pytest.mark.parametrize(
+    ("layer", "kind"),
+    [
+        (nn.BatchNorm2d(4, eps=0.1), "BATCH_NORM"),
+        (nn.BatchNorm2d(4, track_running_stats=False), "BATCH_NORM"),
+        (nn.InstanceNorm2d(4, track_running_stats=True), "BATCH_NORM"),
+        (nn.LayerNorm((9, 12)), "LAYER_NORM"),
+        (nn.GroupNorm(2, 4), "GROUP_NORM"),
+        (nn.RMSNorm(12), "RMS_NORM"),
+    ],
+)
+def test_each_spelling_becomes_one_operation(layer, kind, decomposed):
+    x, module = normal(*IMAGE), randomized(layer)
+    program = torch.export.export(module, (torch.tensor(x),))
+    model = interp.load(saved(program.run_decompositions() if decomposed else program))
+    assert kinds(model)[kind] == 1
+    assert_close(model.run(x), truth(module, x))
+
+
+def test_training_mode_updates_statistics_as_pytorch_does():
+    module = randomized(nn.Sequential(nn.BatchNorm2d(4, momentum=0.3))).train()
+    model = interp.from_torch(module, [normal(2, 4, 2, 2)])
+    for x in (normal(2, 4, 2, 2), normal(2, 4, 2, 2) * 3 + 1):
+        assert_close(model.run(x), truth(module, x))
+    state = model.get_state()
+    for name, buffer in module.named_buffers():
+        assert_close([state[name]], [buffer.numpy()])
+    with pytest.raises(interp.UnsupportedError, match="run_decompositions"):
+        interp.load(as_pt2(module, x))
+
+
+def test_changes_in_place_are_refused_where_a_view_would_show_them():
+    def hidden(x):
+        return (x * 2).relu_().add_(x)
+
+    def visible(x):
+        y = x * 2
+        y[0].relu_()
+        return y
+
+    x = normal(2, 3)
+    assert_close(interp.load(as_pt2(Apply(hidden), x)).run(x), truth(Apply(hidden), x))
+    with pytest.raises(interp.UnsupportedError, match="relu_"):
+        interp.load(as_pt2(Apply(visible), x))
+    assert_close(interp.from_torch(Apply(visible), [x]).run(x), truth(Apply(visible), x))
+
+
+def test_everything_unsupported_is_listed_at_once():
+    with pytest.raises(interp.UnsupportedError, match=r"aten::digamma.*aten::lgamma"):
+        interp.from_torch(Apply(lambda x: x.lgamma().digamma()), [normal(3)])
+
+
+def test_pickles_are_never_opened():
+    def rewritten(change):
+        stream = io.BytesIO()
+        with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(stream, "w") as new:
+            for name in old.namelist():
+                new.writestr(name, change(name, old.read(name)))
+        return stream.getvalue()
+
+    def weight_with(**fields):
+        def change(name, data):
+            if not name.endswith("weights_config.json"):
+                return data
+            document = json.loads(data)
+            document["config"]["weight"] |= fields
+            return json.dumps(document)
+
+        return rewritten(change)
+
+    x, module = normal(2, 3), randomized(nn.Linear(3, 2))
+    content = as_pt2(module, x)
+    without_samples = rewritten(lambda name, data: b"no pickle" if name.endswith(".pt") else data)
+    assert_close(interp.load(without_samples).run(x), truth(module, x))
+    with pytest.raises(interp.UnsupportedError, match="pickled"):
+        interp.load(weight_with(use_pickle=True))
+    with pytest.raises(interp.ModelError, match="not a valid exported program"):
+        interp.load(weight_with(path_name="weight_1"))  # the bias, which is too short
+
+
+@pytest.mark.parametrize("route", ["pt2", "onnx"])
+def test_recalibration_matches_update_bn(route):
+    layers = [nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.Conv2d(4, 4, 3)]
+    module = randomized(nn.Sequential(*layers, nn.BatchNorm2d(4)))
+    x, samples = normal(1, 3, 6, 6), normal(12, 3, 6, 6) * 3 + 2
+    content = as_pt2(module, x) if route == "pt2" else as_onnx(module, x, do_constant_folding=False)
+    converted = convert_model(content, calibration={"arr_0": samples}, batch_size=4).content
+    before = truth(module, x)
+    torch.optim.swa_utils.update_bn(torch.tensor(samples).split(4), module)
+    assert np.abs(truth(module, x)[0] - before[0]).max() > 0.1
+    assert_close(interp.load(converted).run(x), truth(module, x))
