@@ -33,7 +33,7 @@ that what it takes depends on its other operands.
 | Native | Meaning |
 |---|---|
 | yes | All of them have, or need no code, as a reshape needs none. |
-| partly | Some have. The types, the options, or which operands are constant decide. |
+| partly | Some have. The types, the options, the subgraphs, or which operands are constant decide. |
 | not for float32 | Its function is one that only numpy computes. |
 | no | It runs on numpy, on either backend, unless a pass replaces it. |
 | as its builtin | It is planned as the builtin operator that does the same. |
@@ -71,6 +71,8 @@ def _types(operator: Operator) -> str:
 def _nativeness(operator: Operator) -> str:
     plans = _plans_named_by(operator.make_plan)
     native = plans & {*lowerings(), Alias, Known}
+    if operator.kind in ("IF", "WHILE"):  # `codegen.control_flow` plans these, and not `prepare`
+        return "partly"
     if not plans:
         return "as its builtin"
     if Elementwise in plans and _leaves_floats_to_numpy(operator):
