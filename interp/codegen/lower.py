@@ -13,6 +13,7 @@ from interp.codegen.lowering.registry import find_lowering
 from interp.codegen.lowering.site import Dataflow, Packings, Site
 from interp.codegen.target import Target
 from interp.ir import Operation, Tensor
+from interp.ir.paging import page_out
 from interp.ops.plan import Copy
 from interp.ops.planning import Step
 
@@ -48,6 +49,7 @@ def lower(
         else:
             flow.fused.update(site.positions)
             work[site.positions[-1]] = Lowered([steps[at] for at in site.positions], launches)
+        page_out(step.operation.operands)
     ordered = [work[position] for position in sorted(work)]
     return _without_bypassed_copies(ordered, exposed_tensors(ordered, outputs, views))
 

@@ -6,20 +6,21 @@ from pathlib import PureWindowsPath
 
 from interp.errors import ModelError
 from interp.formats.limits import Allowance
+from interp.ir.paging import Content
 
 _END_SIGNATURE = b"PK\x05\x06"
 _END_SIZE = 22
 _MAX_COMMENT_SIZE = 0xFFFF
 
 
-def ends_with_zip(content: bytes) -> bool:
+def ends_with_zip(content: Content) -> bool:
     start = content.rfind(_END_SIGNATURE, -(_END_SIZE + _MAX_COMMENT_SIZE))
     end = start + _END_SIZE
     # Weights may hold the signature by chance, but not with the length of the rest after it too.
     return start >= 0 and int.from_bytes(content[end - 2 : end], "little") == len(content) - end
 
 
-def read_zip(content: bytes, allowance: Allowance) -> dict[str, bytes]:
+def read_zip(content: Content, allowance: Allowance) -> dict[str, bytes]:
     import zipfile
     import zlib
 

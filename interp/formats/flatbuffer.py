@@ -15,6 +15,7 @@ import numpy as np
 from interp.errors import ModelError
 from interp.formats.dialect import Dialect, Field, inverted
 from interp.ir import Array
+from interp.ir.paging import Content
 
 Record: TypeAlias = dict[str, Any]
 
@@ -37,7 +38,7 @@ _WORK_PER_BYTE = 16
 _WORK_PER_TABLE = 64
 
 
-def decode(content: bytes, dialect: Dialect) -> Record:
+def decode(content: Content, dialect: Dialect) -> Record:
     """The root table. Every offset is checked, and arrays are views of `content`."""
     decoder = _Decoder(content, dialect)
     try:
@@ -70,7 +71,7 @@ class _Fault(Exception):
 
 
 class _Decoder:
-    def __init__(self, content: bytes, dialect: Dialect) -> None:
+    def __init__(self, content: Content, dialect: Dialect) -> None:
         self._content = content
         self._dialect = dialect
         self._work_left = _WORK_PER_BYTE * len(content)

@@ -17,18 +17,19 @@ from interp.formats.quantization import decode_quantization
 from interp.formats.storage import Storage
 from interp.ir import Graph, Module, Operation, Signature, Tensor
 from interp.ir.graph import CUSTOM_PREFIX
+from interp.ir.paging import Content
 from interp.limits import MAX_RANK
 
 _OMITTED = -1
 _MAX_ELEMENTS = 2**48
 
 
-def read_module(content: bytes, dialect: Dialect) -> Module:
+def read_module(content: Content, dialect: Dialect) -> Module:
     return _Reader(content, dialect).module()
 
 
 class _Reader:
-    def __init__(self, content: bytes, dialect: Dialect) -> None:
+    def __init__(self, content: Content, dialect: Dialect) -> None:
         self._content = content
         self._dialect = dialect
         self._model = flatbuffer.decode(content, dialect)

@@ -12,6 +12,7 @@ from interp.formats import dialect, nnpackage
 from interp.formats.places import located
 from interp.formats.reader import read_module
 from interp.ir import Module
+from interp.ir.paging import Content, read_file
 from interp.ir.verifier import verify
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
@@ -41,9 +42,7 @@ def read_model(source: Source) -> Module:
         return _read_content(source if isinstance(source, bytes) else memoryview(source).tobytes())
     path = Path(source)
     try:
-        return _read_content(
-            nnpackage.model_in_folder(path) if path.is_dir() else path.read_bytes()
-        )
+        return _read_content(nnpackage.model_in_folder(path) if path.is_dir() else read_file(path))
     except OSError as error:
         raise ModelError(f"{path}: {error.strerror}") from None
     except ModelError as error:
@@ -62,9 +61,9 @@ def foreign_dialect(source: Source) -> str | None:
     return "onnx" if re.match(_ONNX_START, start) else None
 
 
-def _read_content(content: bytes) -> Module:
-    if content.startswith(b"PK\x03\x04"):
-        content = nnpackage.model_in_zip(content)
+def _read_content(content: Content) -> Module:
+    if content[:4] == b"PK\x03\x04":
+        content = nnpackage.model_in_zip(bytes(content))
     identifier = content[4:8]
     if identifier in _DIALECTS:
         module = read_module(content, _DIALECTS[identifier]())

@@ -11,12 +11,13 @@ from interp.formats.limits import Allowance
 from interp.formats.places import pick
 from interp.formats.sparsity import stored_positions
 from interp.ir import Array, Tensor
+from interp.ir.paging import Content
 
 _POSITION_SIZE = 8
 
 
 class Storage:
-    def __init__(self, content: bytes, buffers: list[Record]) -> None:
+    def __init__(self, content: Content, buffers: list[Record]) -> None:
         self.allowance = Allowance(len(content))
         self._content = np.frombuffer(content, np.uint8)
         self._buffers = buffers

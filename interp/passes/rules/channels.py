@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from interp.ir import Array, Operation, Tensor
+from interp.ir.paging import page_out
 from interp.passes.editor import Editor, origins_of
 from interp.passes.rewriter import Rewriter
 
@@ -36,6 +37,7 @@ def drop_dead_channels(rewriter: Rewriter) -> None:
         if reader.kind != "CONV_2D" or not _is_plain_layer(reader):
             continue
         kept = _channels_to_keep(reader.operands[1])
+        page_out(reader.operands)
         chain = _chain_into(reader, editor) if not kept.all() else []
         if chain and rewriter.allows(drop_dead_channels.__name__, [*chain, reader]):
             for operation in chain:
