@@ -90,6 +90,15 @@ def floor_divide(a: Operand, b: Operand, *, xp: Namespace = np) -> Operand:
     return xp.floor(a.astype(np.float64) / b.astype(np.float64)).astype(a.dtype)
 
 
+def floor_mod_in_floats(a: Operand, b: Operand, *, xp: Namespace = np) -> Operand:
+    return a - floor_divide(a, b, xp=xp) * b
+
+
+def divide_in_floats(a: Operand, b: Operand, *, clamp: Clamp, xp: Namespace = np) -> Operand:
+    """Of int32 values, rounding towards zero."""
+    return clamped((a.astype(np.float64) / b).astype(a.dtype), clamp=clamp, xp=xp)
+
+
 def shift_right(x: Operand, bits: Operand, *, xp: Namespace = np) -> Operand:
     return x >> xp.clip(bits, 0, 8 * x.dtype.itemsize - 1)
 

@@ -1,12 +1,12 @@
 """Decode boxes, and choose among those that overlap. A box is (top, left, bottom, right)."""
 
 import heapq
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cker.types import Array, DataError
+from cker.types import Array, DataError, Namespace, Operand
 
 # Candidates are compared a block at a time, since the first block usually fills the output.
 _BLOCK = 48
@@ -15,21 +15,34 @@ BoxLookup: TypeAlias = Callable[[Array], Array]
 """Gives the boxes at these indices, so that only those that compete need decoding."""
 
 
-def overlaps(first: Array, second: Array) -> Array:
-    """The intersection over union of every pair; 0 where a box has no area."""
-    a, b = first.T[:, :, None], second.T[:, None, :]
+def overlap(a: Sequence[Operand], b: Sequence[Operand], xp: Namespace = np) -> Operand:
+    """The intersection over union of two boxes; 0 where either has no area."""
     area_a, area_b = ((box[2] - box[0]) * (box[3] - box[1]) for box in (a, b))
-    height, width = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]), 0)
+    height, width = (
+        xp.maximum(xp.minimum(a[axis + 2], b[axis + 2]) - xp.maximum(a[axis], b[axis]), 0)
+        for axis in (0, 1)
+    )
     shared = height * width
-    return np.where(shared > 0, shared / (area_a + area_b - shared), 0)
+    return xp.where(shared > 0, shared / (area_a + area_b - shared), 0)
+
+
+def overlaps(first: Array, second: Array) -> Array:
+    """The `overlap` of every pair."""
+    return np.asarray(overlap(list(first.T[:, :, None]), list(second.T[:, None, :])))
+
+
+def decode_extent(*values: Operand, scales: Sequence[Operand], xp: Namespace = np) -> list[Operand]:
+    """Both ends along one axis, from an offset and a growth, and an anchor's centre and size."""
+    offset, growth, centre, size = (x.astype(np.float64) for x in values)
+    middle = (offset / scales[0] * size + centre).astype(np.float32)
+    half = (0.5 * xp.exp(growth / scales[1]) * size).astype(np.float32)
+    return [middle - half, middle + half]
 
 
 def decode_boxes(encodings: Array, anchors: Array, scales: tuple[float, ...]) -> Array:
     """Corners from offsets to anchors. Both are given as (y, x, height, width)."""
-    offsets = encodings[:, :4] / np.array(scales)
-    centres = (offsets[:, :2] * anchors[:, 2:] + anchors[:, :2]).astype(np.float32)
-    halves = (0.5 * np.exp(offsets[:, 2:]) * anchors[:, 2:]).astype(np.float32)
-    return np.concatenate([centres - halves, centres + halves], axis=1)
+    values = encodings[:, :2], encodings[:, 2:4], anchors[:, :2], anchors[:, 2:]
+    return np.concatenate(decode_extent(*values, scales=(scales[:2], scales[2:])), axis=1)
 
 
 class Suppression(NamedTuple):
@@ -112,6 +125,6 @@ def non_max_suppression(
     return indices, final_scores, count
 
 
-def _decay(score: np.float32, overlap: Array, sigma: Array | float) -> np.float32:
-    weights = np.exp(np.float32(-0.5 / sigma) * overlap * overlap, dtype=np.float64)
+def _decay(score: np.float32, shares: Array, sigma: Array | float) -> np.float32:
+    weights = np.exp(np.float32(-0.5 / sigma) * shares * shares, dtype=np.float64)
     return np.float32(np.multiply.reduce(weights.astype(np.float32), initial=score))

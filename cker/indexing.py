@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from cker.types import Array, DataError, Shape
+from cker.types import Array, DataError, Namespace, Operand, Shape
 
 
 def expect_within(indices: Array, size: int) -> Array:
@@ -42,10 +42,21 @@ def reverse_prefixes(x: Array, lengths: Array, *, axis: int, batch_axis: int) ->
     return np.moveaxis(moved[np.arange(len(order))[:, None], order], (0, 1), (batch_axis, axis))
 
 
-def one_hot(indices: Array, on: Array, off: Array, *, depth: int, axis: int) -> Array:
+def one_hot(
+    indices: Operand,
+    _depth: Operand,
+    on: Operand,
+    off: Operand,
+    *,
+    depth: int,
+    axis: int,
+    xp: Namespace = np,
+) -> Operand:
     """An index that is out of range turns nothing on."""
-    hot = np.moveaxis(indices[..., None] == np.arange(depth), -1, axis)
-    return np.where(hot, on.reshape(()), off.reshape(()))
+    before, after = indices.shape[:axis], indices.shape[axis:]
+    classes = np.arange(depth).reshape(depth, *[1] * len(after))
+    hot = xp.reshape(indices, (*before, 1, *after)) == classes
+    return xp.where(hot, xp.reshape(on, ()), xp.reshape(off, ()))
 
 
 def set_diagonal(x: Array, diagonal: Array) -> Array:

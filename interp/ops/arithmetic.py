@@ -74,6 +74,8 @@ def prepare_div(node: Node) -> Plan:
     if is_quantized(x):
         sources, target = _sources(node), _target(node)
         return computed(node, quantized_arithmetic.divide, sources=sources, target=target)
+    if x.dtype.kind == "i" and _divides_safely(node):
+        return mapped(node, arithmetic.divide_in_floats, clamp=activation_range(node))
     if x.dtype.kind == "i":
         return computed(node, arithmetic.divide_integers, clamp=activation_range(node))
     return mapped(node, arithmetic.divide, clamp=activation_range(node))
@@ -101,7 +103,7 @@ def prepare_pow(node: Node) -> Plan:
 @operator("FLOOR_DIV", inputs=_OPERANDS, types=(np.float32, *SIGNED))
 def prepare_floor_div(node: Node) -> Plan:
     x, _ = matching_inputs(node, *_OPERANDS)
-    if x.dtype.kind == "i":
+    if x.dtype.kind == "i" and not _divides_safely(node):
         return computed(node, arithmetic.floor_divide_integers)
     return mapped(node, arithmetic.floor_divide)
 
@@ -109,6 +111,8 @@ def prepare_floor_div(node: Node) -> Plan:
 @operator("FLOOR_MOD", inputs=_OPERANDS, types=(np.float32, *SIGNED))
 def prepare_floor_mod(node: Node) -> Plan:
     x, _ = matching_inputs(node, *_OPERANDS)
+    if x.dtype.kind == "i" and _divides_safely(node):
+        return mapped(node, arithmetic.floor_mod_in_floats)
     if x.dtype.kind == "i":
         return computed(node, arithmetic.floor_mod_integers)
     return mapped(node, arithmetic.call, name="remainder")
@@ -134,6 +138,16 @@ def prepare_add_n(node: Node) -> Plan:
         node.expect_dtype(other, first.dtype)
         node.expect_shape(other, first.shape)
     return mapped(node, arithmetic.add_all)
+
+
+def _divides_safely(node: Node) -> bool:
+    """Whether a division of integers cannot fail, and is exact in float64."""
+    divisor = node.operation.operands[1]
+    return (
+        divisor.is_constant
+        and divisor.dtype.itemsize <= 4
+        and (node.value(divisor) > 0).all().item()
+    )
 
 
 def _sources(node: Node) -> Sources:

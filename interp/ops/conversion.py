@@ -39,7 +39,7 @@ def prepare_quantize(node: Node) -> Plan:
         return mapped(node, kernels.quantize, y.dtype, target=affine(node, y))
     if quantization.block_size:
         raise node.unsupported("quantising into blocks is not supported")
-    return computed(node, kernels.quantize, y.dtype, target=_varying_affine(node, y, x.shape))
+    return computed(node, kernels.quantize, y.dtype, target=varying_affine(node, y, x.shape))
 
 
 @operator("DEQUANTIZE", inputs=("input",))
@@ -101,12 +101,12 @@ def prepare_fake_quant(node: Node) -> Plan:
 def row_dequantizer(node: Node, tensor: Tensor) -> Callable[..., Array]:
     """A kernel `f(stored, rows)` for any quantisation. By default it converts all the rows."""
     quantization = node.quantization(tensor, per_axis=True)
-    source = _varying_affine(node, tensor, tensor.shape)
+    source = varying_affine(node, tensor, tensor.shape)
     axis, block_size = quantization.axis, 0 if quantization.per_tensor else quantization.block_size
     return partial(kernels.dequantize_rows, source=source, axis=axis, block_size=block_size)
 
 
-def _varying_affine(node: Node, tensor: Tensor, shape: tuple[int, ...]) -> Affine:
+def varying_affine(node: Node, tensor: Tensor, shape: tuple[int, ...]) -> Affine:
     """The scales and zero points, however many, in arrays of the tensor's rank."""
     quantization = node.quantization(tensor, per_axis=True)
     expected = [1] * len(shape)

@@ -6,6 +6,7 @@ import numpy as np
 
 from cker.affine import Affine, dequantize
 from cker.detection import BoxLookup, Suppression, decode_boxes, non_max_suppression
+from cker.types import Operand
 from interp.ir import Array, Tensor, TensorType
 from interp.ops.custom_options import integer_option, nonzero_option, real_option
 from interp.ops.elementwise import affine
@@ -61,8 +62,8 @@ class Detections(Plan):
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
         def boxes_at(anchors: Array) -> Array:
             offsets, priors = (
-                self._real(0, inputs[0][0, anchors]),
-                self._real(2, inputs[2][anchors]),
+                self.real(0, inputs[0][0, anchors]),
+                self.real(2, inputs[2][anchors]),
             )
             return decode_boxes(offsets, priors, self.box_scales)
 
@@ -72,7 +73,7 @@ class Detections(Plan):
         found = (
             boxes_at(anchors)[:, None],
             classes,
-            self._real(1, scores[anchors[:, None], classes]),
+            self.real(1, scores[anchors[:, None], classes]),
         )
         slots_per_box = 1 if self.boxes_per_class else self.classes_per_box
         for output, values in zip(outputs, found):
@@ -83,21 +84,22 @@ class Detections(Plan):
 
     def _select_by_box(self, scores: Array, boxes_at: BoxLookup) -> tuple[Array, Array]:
         # numpy reduces across long rows much faster than along short ones.
-        best = self._real(1, np.ascontiguousarray(scores.T).max(axis=0))
+        best = self.real(1, np.ascontiguousarray(scores.T).max(axis=0))
         anchors = self.suppression.select(best, boxes_at, self.max_boxes)
-        ranking = np.argsort(-self._real(1, scores[anchors]), axis=1, kind="stable")
+        ranking = np.argsort(-self.real(1, scores[anchors]), axis=1, kind="stable")
         return anchors, ranking[:, : self.classes_per_box]
 
     def _select_by_class(self, scores: Array, boxes_at: BoxLookup) -> tuple[Array, Array]:
         assert self.boxes_per_class
-        real, limit = self._real(1, scores), min(self.boxes_per_class, self.max_boxes)
+        real, limit = self.real(1, scores), min(self.boxes_per_class, self.max_boxes)
         chosen = [self.suppression.select(column, boxes_at, limit) for column in real.T]
         anchors = np.concatenate(chosen)
         classes = np.repeat(np.arange(self.classes), list(map(len, chosen)))
         best = np.argsort(-real[anchors, classes], kind="stable")[: self.max_boxes]
         return anchors[best], classes[best, None]
 
-    def _real(self, position: int, values: Array) -> Array:
+    def real(self, position: int, values: Operand) -> Operand:
+        """The real numbers that values of an input stand for."""
         encoding = self.encodings[position]
         return dequantize(values, source=encoding) if encoding else values
 

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from cker import indexing
-from interp.ir import Shape, TensorType
-from interp.ops.conversion import row_dequantizer
+from cker.affine import Affine
+from interp.ir import DType, Shape, TensorType
+from interp.ops.conversion import row_dequantizer, varying_affine
 from interp.ops.elementwise import BYTES, INDICES, matching_inputs
 from interp.ops.movement import sizes
 from interp.ops.node import Node
@@ -40,6 +41,14 @@ class Gather(Plan):
             extents,
             outputs[0].reshape(batch, outer, self.count, inner),
         )
+
+
+@dataclass(frozen=True, eq=False)
+class DequantizedRows(Computed):
+    """The rows of a table, whose bytes are read as `stored`, at the ids of the first input."""
+
+    source: Affine
+    stored: DType
 
 
 @operator("GATHER", inputs=("input", "indices"), options={"axis": 0, "batch_dims": 0})
@@ -83,9 +92,11 @@ def prepare_embedding_lookup(node: Node) -> Plan:
         # Older converters label symmetric int8 weights as uint8.
         symmetric = not (table.bits or node.quantization(table, per_axis=True).zero_points.any())
         dtype = np.int8 if symmetric else table.dtype
-        return Computed(
+        return DequantizedRows(
             (TensorType((count, *row), node.output.dtype),),
             lambda ids, stored: dequantize(stored.view(dtype), indexing.expect_within(ids, rows)),
+            varying_affine(node, table, table.shape),
+            np.dtype(dtype),
         )
     outputs = (TensorType((count, *row), table.dtype),)
     return Gather(outputs, 1, 1, (rows,), math.prod(row), count, data_input=1, index_input=0)

@@ -8,12 +8,12 @@ from cker import landmarks
 from interp.ir import TensorType
 from interp.ops.custom_options import integer_option, real_option
 from interp.ops.node import Node
-from interp.ops.plan import Computed
+from interp.ops.plan import Traced
 from interp.ops.registry import operator
 
 
 @operator("CUSTOM:Landmarks2TransformMatrix", inputs=("landmarks",), types=("float32",))
-def prepare_landmarks_to_transform(node: Node) -> Computed:
+def prepare_landmarks_to_transform(node: Node) -> Traced:
     points = node.input("landmarks")
     count = node.expect_rank(points, 3)[1]
     node.expect_shape(points, (1, count, 3))
@@ -25,23 +25,23 @@ def prepare_landmarks_to_transform(node: Node) -> Computed:
         left=integer_option(node, "left_rotation_idx", 0, count - 1),
         right=integer_option(node, "right_rotation_idx", 0, count - 1),
         angle=real_option(node, "target_rotation_radians"),
-        size=np.array(_output_size(node)[::-1]),
-        margin=np.array([real_option(node, f"scale_{axis}", 0) for axis in "xy"]),
+        size=_output_size(node)[::-1],
+        margin=(real_option(node, "scale_x", 0), real_option(node, "scale_y", 0)),
     )
-    return Computed((TensorType((1, 4, 4), points.dtype),), crop.transform)
+    return Traced((TensorType((1, 4, 4), points.dtype),), crop.transform)
 
 
 @operator("CUSTOM:TransformLandmarks", inputs=("landmarks", "transform"), types=("float32",))
-def prepare_transform_landmarks(node: Node) -> Computed:
+def prepare_transform_landmarks(node: Node) -> Traced:
     points = node.input("landmarks")
     count = node.expect_rank(points, 3)[1]
     node.expect_shape(points, (1, count, 2), (1, count, 3))
     _check_transform(node)
-    return Computed((points.type,), landmarks.transform_landmarks)
+    return Traced((points.type,), landmarks.transform_landmarks)
 
 
 @operator("CUSTOM:TransformTensorBilinear", inputs=("image", "transform"), types=("float32",))
-def prepare_transform_tensor(node: Node) -> Computed:
+def prepare_transform_tensor(node: Node) -> Traced:
     image = node.input("image")
     batch, rows, columns, channels = node.expect_rank(image, 4)
     if batch != 1 or rows * columns == 0:
@@ -49,7 +49,7 @@ def prepare_transform_tensor(node: Node) -> Computed:
     _check_transform(node)
     height, width = _output_size(node)
     kernel = partial(landmarks.sample_bilinear, height=height, width=width)
-    return Computed((TensorType((1, height, width, channels), image.dtype),), kernel)
+    return Traced((TensorType((1, height, width, channels), image.dtype),), kernel)
 
 
 def _output_size(node: Node) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from interp.ir import TensorType
 from interp.ops.elementwise import FLOATS, INDICES, INTEGERS, matching_inputs
 from interp.ops.movement import expect_one_value, one_integer, sizes
 from interp.ops.node import Node
-from interp.ops.plan import Computed, Copy, Move, Plan
+from interp.ops.plan import Computed, Copy, Move, Plan, Traced
 from interp.ops.registry import operator
 
 _NUMBERS = (*FLOATS, *INTEGERS, np.bool)
@@ -79,9 +79,9 @@ def prepare_one_hot(node: Node) -> Plan:
         expect_one_value(node, value)
     axis = node.axis(node.options["axis"], indices.rank + 1)
     depth = one_integer(node, node.input("depth"))
-    return Computed(
+    return Traced(
         (TensorType((*indices.shape[:axis], depth, *indices.shape[axis:]), on.dtype),),
-        lambda indices, _, on, off: indexing.one_hot(indices, on, off, depth=depth, axis=axis),
+        partial(indexing.one_hot, depth=depth, axis=axis),
     )
 
 

@@ -1,4 +1,4 @@
-"""float32 exponentials and logarithms, good to a few units in the last place."""
+"""Exponentials, logarithms and sines, good to a few units in the last place."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from interp.codegen.emit.types import FLOAT32, INT32, NotNative
+from interp.codegen.emit.maths import whole
+from interp.codegen.emit.types import FLOAT32, FLOAT64, INT32, INT64, NotNative
 from interp.codegen.emit.value import Value, multiply_add, where
 
 _MANTISSA_BITS = 23
@@ -17,9 +18,14 @@ _LN2_HIGH = round(math.log(2) * 2**12) / 2**12
 _LN2_LOW = math.log(2) - _LN2_HIGH
 # Adding this rounds a float to a whole number, which is left in the sum's lowest bits.
 _ROUNDER = 1.5 * 2**_MANTISSA_BITS
+# The first bits of 2 / pi, in pieces whose products with a float32 are exact in float64.
+_TWO_OVER_PI = (0xA2F9836, 0xE4E4415, 0x29FC275, 0x7D1F534, 0xDDC0DB6, 0x295993C, 0x439041F)
+_PIECE_BITS = 28
 
 
 def exp(x: Value) -> Value:
+    if x.dtype == FLOAT64:
+        return _wide_exp(x)
     # Past these bounds the result is 0 or infinite anyway.
     power, excess = _reduced(_bounded(x, -104, 89))
     # Two factors, since the whole power of two may not fit a float where the result does.
@@ -59,6 +65,47 @@ def log(x: Value) -> Value:
     return where((x > 0) & (x < math.inf), result, special)
 
 
+def sin(x: Value) -> Value:
+    turns = _turns(x)
+    folded = where(
+        abs(turns) > 0.25, turns.constant(0.5).intrinsic("copysign", turns) - turns, turns
+    )
+    return where(x == 0, x, _sine_within_a_quarter(folded))
+
+
+def cos(x: Value) -> Value:
+    return _sine_within_a_quarter(0.25 - abs(_turns(x)))
+
+
+def _turns(x: Value) -> Value:
+    """How far an angle of any size lies from a whole number of turns, in float64."""
+    _expect_float32(x)
+    wide = x.astype(FLOAT64)
+    total = wide.constant(0)
+    for number, piece in enumerate(_TWO_OVER_PI, 1):
+        product = wide * math.ldexp(piece, -2 - _PIECE_BITS * number)
+        total += product - whole(product, "rint")
+    return total - whole(total, "rint")
+
+
+def _sine_within_a_quarter(turns: Value) -> Value:
+    angle = turns * math.tau
+    series = [(-1) ** term / math.factorial(2 * term + 1) for term in range(7)]
+    return (angle * _polynomial(angle * angle, series)).astype(FLOAT32)
+
+
+def _wide_exp(x: Value) -> Value:
+    # Past these bounds the result is 0 or infinite anyway.
+    x = where(x < -750, -750, where(x > 750, 750, x))
+    nearest = whole(where(x == x, x, 0) * (1 / math.log(2)), "rint")
+    series = [1 / math.factorial(term) for term in range(14)]
+    result = _polynomial(x - nearest * _LN2_HIGH - nearest * _LN2_LOW, series)
+    power = nearest.astype(INT32)
+    for half in (power >> 1, power - (power >> 1)):
+        result *= ((half.astype(INT64) + 1023) << 52).view(FLOAT64)
+    return result
+
+
 def _expm1_of_moderate(x: Value) -> Value:
     power, excess = _reduced(x)
     scale = _power_of_two(power)
@@ -68,8 +115,8 @@ def _expm1_of_moderate(x: Value) -> Value:
 def _reduced(x: Value) -> tuple[Value, Value]:
     """`power` and `excess` such that exp x = (1 + excess) * 2 ** power."""
     shifted = multiply_add(x, 1 / math.log(2), _ROUNDER)
-    whole = shifted - _ROUNDER
-    rest = multiply_add(whole, -_LN2_LOW, multiply_add(whole, -_LN2_HIGH, x))
+    nearest = shifted - _ROUNDER
+    rest = multiply_add(nearest, -_LN2_LOW, multiply_add(nearest, -_LN2_HIGH, x))
     series = _polynomial(rest, [1 / math.factorial(term) for term in range(2, 8)])
     power = shifted.view(INT32) - int(np.float32(_ROUNDER).view(np.int32))
     return power, multiply_add(series, rest * rest, rest)

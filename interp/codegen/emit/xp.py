@@ -8,11 +8,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from interp.codegen.emit.maths import square_root, whole
-from interp.codegen.emit.transcendental import exp, expm1, log, tanh
+from interp.codegen.emit.transcendental import cos, exp, expm1, log, sin, tanh
 from interp.codegen.emit.types import BOOL, NotNative
 from interp.codegen.emit.value import Number, Value, promote, where
 
-__all__ = ["exp", "expm1", "log", "tanh", "where"]
+__all__ = ["cos", "exp", "expm1", "log", "sin", "tanh", "where"]
 
 
 def __getattr__(name: str) -> NoReturn:

@@ -45,7 +45,7 @@ class Extreme(Fold):
         if not stage.is_first:
             return row
         [x], [key] = row, self.partials
-        rank = _ordered_bits(x) if x.is_float else x.astype(INT32)
+        rank = ordered_bits(x) if x.is_float else x.astype(INT32)
         rank = rank if self.largest else ~rank
         if x.is_float:
             rank = where(xp.isnan(x), np.iinfo(INT32).min, rank)
@@ -91,7 +91,7 @@ class Statistics(Fold):
         return list(standardizing_terms(mean, variance, self.epsilon, xp))
 
 
-def _ordered_bits(x: Value) -> Value:
+def ordered_bits(x: Value) -> Value:
     """Integers that are ordered as the floats are, with both zeros equal."""
     magnitude = abs(x).view(INT32)
     return where(x < 0, -magnitude, magnitude)

@@ -56,6 +56,10 @@ class Term:
         term.stored = Strided(tensor, view)
         return term
 
+    @classmethod
+    def constant(cls, values: Array) -> Term:
+        return cls.of(constant(values).tensor)
+
     __add__, __radd__ = _both_ways(operator.add)
     __sub__, __rsub__ = _both_ways(operator.sub)
     __mul__, __rmul__ = _both_ways(operator.mul)
@@ -63,6 +67,7 @@ class Term:
     __lshift__, __rlshift__ = _both_ways(operator.lshift)
     __rshift__, __rrshift__ = _both_ways(operator.rshift)
     __and__, __rand__ = _both_ways(operator.and_)
+    __or__, __ror__ = _both_ways(operator.or_)
     __floordiv__ = _binary(operator.floordiv)
     __lt__, __le__ = map(_binary, (operator.lt, operator.le))
     __gt__, __ge__ = map(_binary, (operator.gt, operator.ge))
@@ -82,7 +87,7 @@ class Term:
 
     def view(self, dtype: npt.DTypeLike) -> Term:
         """As another type of the same size."""
-        return record(_viewed, self, np.dtype(dtype).str)
+        return self if self.dtype == dtype else record(_viewed, self, np.dtype(dtype).str)
 
     def __getitem__(self, key: tuple[EllipsisType, slice]) -> Term:
         """A slice of the last axis."""
@@ -99,12 +104,13 @@ class Term:
 
 def record(function: Function, *arguments: Any) -> Term:
     """An elementwise call, on terms, constant arrays and numbers. Its type is as numpy finds it."""
-    given = [Term.of(constant(x).tensor) if isinstance(x, np.ndarray) else x for x in arguments]
+    given = [Term.constant(x) if isinstance(x, np.ndarray) else x for x in arguments]
     operands = [x for x in given if isinstance(x, Term)]
     # The type tells apart numbers that are equal, such as 1 and 1.0.
     template: Any = tuple(None if isinstance(x, Term) else (x, type(x)) for x in given)
     formula = Formula.of(_call, callee=function, template=template)
-    dtype = formula(*(np.ones(1, x.dtype) for x in operands)).dtype
+    with np.errstate(all="ignore"):
+        dtype = formula(*(np.ones(1, x.dtype) for x in operands)).dtype
     return Term(np.broadcast_shapes(*(x.shape for x in operands)), dtype, formula, operands)
 
 

@@ -6,6 +6,7 @@ Elementwise work gathers into chains. A map is launched only where a value has t
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Literal
 
@@ -19,6 +20,7 @@ from interp.codegen.kernels.chain import Chain, Link
 from interp.codegen.kernels.folds import Total
 from interp.codegen.launch import At, Launch
 from interp.codegen.lowering.chains import can_emit
+from interp.codegen.lowering.gather import gather_launch
 from interp.codegen.lowering.map import map_launch
 from interp.codegen.lowering.matmul import lower_fully_connected
 from interp.codegen.lowering.reduce import fold_launches
@@ -27,6 +29,7 @@ from interp.codegen.lowering.site import Dataflow, Packings, Site, constant, tem
 from interp.codegen.lowering.strided import Strided
 from interp.codegen.lowering.terms import Term, record
 from interp.ir import Array, DType, Operation, Shape, Tensor
+from interp.ops.gather import Gather
 from interp.ops.linear import FullyConnected
 from interp.ops.plan import Formula, Traced, WideLookup
 from interp.ops.planning import Step
@@ -63,10 +66,30 @@ class Tracer:
         """Any of numpy's elementwise functions."""
         return functools.partial(record, name)
 
-    def take(self, table: Array, index: Term, mode: Literal["wrap"]) -> Term:
-        """Unless the table's length is a power of two, the indices must lie within it."""
-        padded = np.resize(table, 1 << (len(table) - 1).bit_length())
-        return Term(index.shape, table.dtype, padded, [index])
+    def take(
+        self,
+        table: Array | Term,
+        index: Array | Term,
+        axis: Literal[0] | None = None,
+        mode: Literal["raise", "wrap"] = "raise",
+    ) -> Term:
+        """Rows of a term along `axis`, where a negative index is an error, or else elements of a
+        constant vector, where an index wraps only if the vector's length is a power of two.
+        """
+        index = index if isinstance(index, Term) else Term.constant(index)
+        if isinstance(table, np.ndarray):
+            padded = np.resize(table, 1 << (len(table) - 1).bit_length())
+            return Term(index.shape, table.dtype, padded, [index])
+        data, indices, row = self.tensor(table), self.tensor(index), table.shape[1:]
+        rows = self._temporary((*index.shape, *row), table.dtype)
+        plan = Gather((rows.type,), 1, 1, table.shape[:1], math.prod(row), indices.size)
+        self.launches.append(gather_launch(self.target, plan, data, indices, rows))
+        return Term.of(rows)
+
+    def reshape(self, x: Term, shape: Shape) -> Term:
+        tensor = self.tensor(x)
+        rest = tensor.size // abs(math.prod(shape))
+        return Term.of(tensor, View.dense([rest if n < 0 else n for n in shape]))
 
     def sum(self, x: Term, axis: Literal[-1], keepdims: Literal[True]) -> Term:
         return self._reduced("add", x, np.zeros(0, x.dtype).sum().dtype)
@@ -78,7 +101,8 @@ class Tracer:
         shape = (*parts[0].shape[:-1], sum(part.shape[-1] for part in parts))
         joined, start = Term.of(self._temporary(shape, parts[0].dtype)), 0
         for part in parts:
-            self.write(part, joined[..., start : start + part.shape[-1]])
+            if part.shape[-1]:
+                self.write(part, joined[..., start : start + part.shape[-1]])
             start += part.shape[-1]
         return joined
 
