@@ -69,6 +69,8 @@ def _types(operator: Operator) -> str:
 
 
 def _nativeness(operator: Operator) -> str:
+    if operator.kind in ("IF", "WHILE"):  # the native backend plans these itself
+        return "partly"
     plans = _plans_named_by(operator.make_plan)
     native = plans & {*lowerings(), Alias, Known}
     if operator.kind in ("IF", "WHILE"):  # `codegen.control_flow` plans these, and not `prepare`

@@ -8,6 +8,8 @@ FILES = {
     "Convolution": "interp.codegen.lowering.convolution",
     "Copy": "interp.codegen.lowering.map",
     "DepthwiseConvolution": "interp.codegen.lowering.depthwise",
+    "DequantizedRows": "interp.codegen.lowering.embedding",
+    "Detections": "interp.codegen.lowering.detection",
     "Elementwise": "interp.codegen.lowering.map",
     "FindExtreme": "interp.codegen.lowering.reduce",
     "FullyConnected": "interp.codegen.lowering.matmul",
