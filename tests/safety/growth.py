@@ -33,6 +33,10 @@ class Growth(interp.Builder):
     def below(self, limit):
         return int(self.rng.integers(limit))
 
+    def attempt(self, move, x):
+        with contextlib.suppress(Unsuitable, interp.ModelError):
+            move(self, x)
+
     def require(self, condition):
         if not condition:
             raise Unsuitable
@@ -82,7 +86,8 @@ class Growth(interp.Builder):
     def append(self, operation):
         outputs = super().append(operation)
         self.require(all(0 < tensor.size <= _LARGEST_TENSOR for tensor in outputs))
-        rounds = outputs[0].dtype.kind == "f" and operation.kind not in _EXACT_IN_FLOAT
+        has_floats = any(tensor.dtype.kind == "f" for tensor in outputs)
+        rounds = has_floats and operation.kind not in _EXACT_IN_FLOAT
         if rounds or not self._rounded.isdisjoint(operation.operands):
             self._rounded.update(outputs)
         self.tensors += outputs
@@ -109,11 +114,11 @@ def random_module(rng, moves):
     length = pick(3, 5, 8, 12, 16)
     for move in rng.choice(list(moves), 20 * length, p=weights / weights.sum()):
         x = growth.tensors[-1] if growth.chance(0.8) else pick(*growth.tensors)
-        with contextlib.suppress(Unsuitable, interp.ModelError):
-            move(growth, x)
+        growth.attempt(move, x)
         if len(growth.tensors) > length:
             break
     read = growth.graph().readers()
     outputs = [t for t in growth.tensors if t not in read or growth.chance(0.05)]
+    outputs = outputs or growth.tensors[-1:]
     first.dynamic_axes = frozenset(pick((), (), (), (0,), (0,), range(first.rank - 1)))
     return growth.module(*outputs)

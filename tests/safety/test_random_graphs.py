@@ -11,9 +11,9 @@ from interp.codegen import schedule
 from interp.formats import write_tflite
 from interp.ir.text import format_module
 from tests.conformance.harness import TESTED_TARGETS, random_array
+from tests.safety.flow_moves import ALL_MOVES
 from tests.safety.growth import random_module
 from tests.safety.guards import guarding
-from tests.safety.moves import MOVES
 from tests.safety.seeds import seeds
 
 # Of the largest value in the graph so far, since errors add up and differences cancel.
@@ -27,13 +27,16 @@ def _share_out_small_work(monkeypatch):
 
 
 def feeds_for(module, rng):
-    """The declared shapes, and then other sizes on the dynamic axes."""
+    """The declared shapes, and then other sizes on the dynamic axes, or else the same again."""
     inputs = module.main.inputs
-    for growth in (0, int(rng.integers(1, 6)))[: 1 + bool(inputs[0].dynamic_axes)]:
-        shapes = [
-            [n + growth * (n_ < 0) for n, n_ in zip(t.shape, t.shape_signature)] for t in inputs
-        ]
-        yield [random_array(rng, shape, tensor.dtype) for shape, tensor in zip(shapes, inputs)]
+    # A batch size that keeps changing is run in pieces.
+    count = 4 if inputs[0].dynamic_axes == {0} and rng.random() < 0.3 else 1
+    for growth in (0, *rng.permutation(range(1, 6))[:count]):
+        yield [random_array(rng, grown_shape(tensor, growth), tensor.dtype) for tensor in inputs]
+
+
+def grown_shape(tensor, growth):
+    return [n + growth * (axis in tensor.dynamic_axes) for axis, n in enumerate(tensor.shape)]
 
 
 def load_natively(content, rng, monkeypatch):
@@ -61,7 +64,7 @@ def assert_agree(got, expected, trace, where):
 @pytest.mark.parametrize("seed", seeds("INTERP_GRAPHS", 40))
 def test_a_random_graph(seed, monkeypatch):
     rng = np.random.default_rng(seed)
-    module = random_module(rng, MOVES)
+    module = random_module(rng, ALL_MOVES)
     print(format_module(module))
     content = write_tflite(module)
     plain = interp.load(content, "reference", optimize=False)
@@ -83,5 +86,5 @@ def test_a_random_graph(seed, monkeypatch):
 
 
 def test_the_graphs_are_varied():
-    modules = [random_module(np.random.default_rng(seed), MOVES) for seed in range(150)]
+    modules = [random_module(np.random.default_rng(seed), ALL_MOVES) for seed in range(150)]
     assert len({op.kind for module in modules for op in module.main.operations}) >= 45

@@ -1,0 +1,89 @@
+"""The moves that add loops, branches and state."""
+
+import numpy as np
+
+from interp import Builder
+from interp.ir import Operation, Tensor
+from tests.safety import moves
+from tests.safety.growth import Growth
+
+_INNER_MOVES = [moves.binary] * 3 + [moves.unary, moves.gate, moves.depthwise, moves.transpose]
+
+
+class _Inner(Growth):
+    """A subgraph, whose only inputs are like the given tensors."""
+
+    def __init__(self, outer, tensors):
+        super().__init__(outer.rng)
+        self.tensors = [self.input("", t.shape, t.dtype, t.quantization) for t in tensors]
+        self._rounded = {tensor for tensor in self.tensors if tensor.dtype.kind == "f"}
+
+    fresh = Growth.weights
+
+    def results_like(self, models):
+        """Some may be inputs, passed on as they are or swapped, and two may be one tensor."""
+        for _ in range(self.pick(1, 2, 4)):
+            self.attempt(self.pick(*_INNER_MOVES), self.pick(*self.tensors[-2:]))
+        return [self._like(model) for model in models]
+
+    def _like(self, model):
+        fitting = [tensor for tensor in self.tensors if tensor.type == model.type]
+        chosen = self.pick(fitting[-1], fitting[-1], *fitting)
+        if chosen.quantization != model.quantization:
+            return self.op("QUANTIZE", chosen, quantization=model.quantization)
+        return chosen
+
+
+def _declared(tensor):
+    return Tensor("", tensor.dtype, tensor.shape, tensor.quantization)
+
+
+def _call(g, kind, operands, results, **graphs):
+    options = {f"{name}_subgraph_index": graph for name, graph in graphs.items()}
+    g.append(Operation(kind, operands, list(map(_declared, results)), options))
+
+
+def loop(g, x):
+    g.require(x.rank)
+    carried = [x, g.pick(*(tensor for tensor in g.tensors if tensor.type == x.type))]
+    operands = [g.constant(0), *carried]
+    condition, body = _Inner(g, operands), _Inner(g, operands)
+    counter = body.tensors.pop(0)
+    results = body.results_like(carried)
+    more = condition.op("LESS", condition.tensors[0], g.pick(0, 1, 2, 3))
+    graphs = {
+        "cond": condition.graph(more),
+        "body": body.graph(body.op("ADD", counter, 1), *results),
+    }
+    _call(g, "WHILE", operands, operands, **graphs)
+
+
+def branch(g, x):
+    # An input of its own, since the condition has to be exact.
+    condition = g.input(f"flag{len(g.tensors)}", (1,), np.bool_)
+    graphs = {}
+    for name in ("then", "else"):
+        inner = _Inner(g, [x])
+        graphs[name] = inner.graph(*inner.results_like([x]))
+    _call(g, "IF", [condition, x], [x], **graphs)
+
+
+def delay_line(g, x):
+    """Joins `x` to the end of what earlier runs have left, and keeps the newest of that."""
+    g.require(x.rank >= 2)
+    kept = (x.shape[0], g.pick(1, 2, x.shape[1]), *x.shape[2:])
+    state = g.variable(kept, x.dtype, x.quantization)
+    joined = g.op("CONCATENATION", state, x, axis=1)
+    newest = g.op("SLICE", joined, [0, x.shape[1], *[0] * (x.rank - 2)], kept)
+    Builder.append(g, Operation("RESHAPE", [newest, g.constant(kept)], [state]))
+    g.tensors.remove(newest)
+
+
+def overwrite(g, x):
+    g.require(x.rank)
+    patch = g.fresh([1 + g.below(n) for n in x.shape], x.dtype, x.quantization)
+    corner = g.pick(g.fresh, g.weights)((x.rank,), np.int32)
+    g.op("DYNAMIC_UPDATE_SLICE", x, patch, corner)
+
+
+ALL_MOVES = moves.MOVES | {loop: 1.2, branch: 0.7, delay_line: 1, overwrite: 0.7}
