@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cker.strided import View
+from interp.errors import ModelError
 from interp.ir import Operation, Tensor
+from interp.ir.tensor import describe_type
 from interp.ops.plan import Alias, Copy, Move
 from interp.ops.planning import Step
 from interp.runtime.arena import ALIGNMENT, Lifetime, plan_arena
@@ -32,6 +34,9 @@ class Placement:
 
 
 def copy_step(source: Tensor, destination: Tensor, origin: Operation | None = None) -> Step:
+    """No `prepare` sees this step, so it makes its own check that it stays in bounds."""
+    if (source.size, source.dtype) != (destination.size, destination.dtype):
+        raise ModelError(f"{destination!r} cannot hold {describe_type(source.dtype, source.shape)}")
     operation = Operation("RESHAPE", [source], [destination])
     whole = View.dense([source.size])
     return Step(operation, Copy((destination.type,), (Move(whole, whole),)), origin or operation)

@@ -56,6 +56,7 @@ def loop(g, x):
         "body": body.graph(body.op("ADD", counter, 1), *results),
     }
     _call(g, "WHILE", operands, operands, **graphs)
+    del g.tensors[-len(operands)]  # the counter
 
 
 def branch(g, x):

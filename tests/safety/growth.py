@@ -85,6 +85,8 @@ class Growth(interp.Builder):
 
     def append(self, operation):
         outputs = super().append(operation)
+        if operation.subgraphs():
+            self._trust_declared_shapes(outputs)
         self.require(all(0 < tensor.size <= _LARGEST_TENSOR for tensor in outputs))
         has_floats = any(tensor.dtype.kind == "f" for tensor in outputs)
         rounds = has_floats and operation.kind not in _EXACT_IN_FLOAT
@@ -92,6 +94,12 @@ class Growth(interp.Builder):
             self._rounded.update(outputs)
         self.tensors += outputs
         return outputs
+
+    def _trust_declared_shapes(self, tensors):
+        """Otherwise the builder would leave what follows a call unchecked until it runs."""
+        self._inference._unknown.difference_update(tensors)
+        for tensor in tensors:
+            tensor.dynamic_axes, tensor.guessed_axes = frozenset(), None
 
 
 _EXACT_IN_FLOAT = {

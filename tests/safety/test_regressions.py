@@ -9,7 +9,7 @@ import interp
 from interp import Builder, Quantization
 from interp.formats import write_tflite
 from interp.ir import Operation
-from tests.conformance.harness import assert_conforms, assert_gives, random_inputs
+from tests.conformance.harness import assert_conforms, assert_gives, every_backend, random_inputs
 from tests.conformance.layers import add_layer
 from tests.conformance.single import build, fed
 
@@ -52,3 +52,13 @@ def test_a_long_sum_makes_no_vast_kernel(as_one_operation):
     limits = interp.Limits(kernel_accesses=600)
     model = interp.load(builder.module(total), optimize=False, limits=limits)
     np.testing.assert_array_equal(*model.run(terms[0]).values(), sum(terms))
+
+
+def test_a_result_whose_size_depends_on_data_cannot_overrun_a_variable():
+    builder = Builder()
+    positions = builder.variable((1, 1), np.int64)
+    builder.append(Operation("WHERE", [builder.input("x", (9,), bool)], [positions]))
+    for _, model in every_backend(write_tflite(builder.module(positions))):
+        assert [y.tolist() for y in model.run(np.arange(9) == 4).values()] == [[[4]]]
+        with pytest.raises(interp.ModelError, match=r"cannot hold int64\[9, 1\]"):
+            model.run(np.ones(9, bool))
