@@ -33,7 +33,7 @@ that what it takes depends on its other operands.
 | Native | Meaning |
 |---|---|
 | yes | All of them have, or need no code, as a reshape needs none. |
-| partly | Some have. The types, the options, the subgraphs, or which operands are constant decide. |
+| partly | Some have. The types, options, subgraphs, or which operands are constant decide. |
 | not for float32 | Its function is one that only numpy computes. |
 | no | It runs on numpy, on either backend, unless a pass replaces it. |
 | as its builtin | It is planned as the builtin operator that does the same. |

@@ -16,12 +16,10 @@ back any part that is still waiting. So a worker that is asleep or descheduled d
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
-
-from llvmlite import ir
 
 from interp.codegen.calling import FRAME, MAILBOX_WORDS
-from interp.codegen.emit.function import Function, signature
+from interp.codegen.emit.assembly import POINTER, Assembly
+from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.types import INT32, INT64
 from interp.codegen.emit.value import Index, Value, where
@@ -36,7 +34,7 @@ _YIELD = 1  # among AArch64's hints
 class Run:
     """`int32 run(int64 *frame)`. With a null pointer to mailboxes, it runs every part itself."""
 
-    def define(self, module: Any, name: str, target: Target) -> None:
+    def define(self, module: Assembly, name: str, target: Target) -> None:
         function = Function(module, name, target, pointers=1, sizes=0)
         frame: Pointer = function.parameters[0]
         regions, job, mailboxes = ((frame + word).follow(INT64) for word in range(len(FRAME)))
@@ -68,7 +66,7 @@ class Run:
 class Serve:
     """`int32 serve(int64 *mailbox, int64 patience)` returns after that many polls in vain."""
 
-    def define(self, module: Any, name: str, target: Target) -> None:
+    def define(self, module: Assembly, name: str, target: Target) -> None:
         function = Function(module, name, target, pointers=1, sizes=1)
         mailbox, patience = function.parameters
         with function.repeat([patience]) as turn:
@@ -85,7 +83,7 @@ class Serve:
 
 def _post(mailbox: Pointer, regions: Pointer, part: Pointer) -> None:
     for word, pointer in ((_REGIONS, regions), (_PART, part)):
-        mailbox.function.builder.store(pointer.llvm, (mailbox + word).llvm)
+        mailbox.function.builder.emit(f"store {pointer.llvm}, {(mailbox + word).llvm}")
     _write_state(mailbox, _POSTED)
 
 
@@ -112,8 +110,10 @@ def _run_part(regions: Pointer, part: Pointer) -> Value:
     function, builder, count = part.function, part.function.builder, part.load()
     with function.repeat([count, part + 1, function.index(0)], enters=count > 0) as turn:
         remaining, call, _ = turn.carried
-        kernel = builder.inttoptr((call + 1).load().llvm, ir.PointerType(signature(2, 0)))
-        returned = Value(function, builder.call(kernel, [regions.llvm, (call + 3).llvm]), INT32)
+        kernel = builder.cast("inttoptr", (call + 1).load().llvm, POINTER)
+        returned = Value(
+            function, builder.call(kernel.name, "i32", [regions.llvm, (call + 3).llvm]), INT32
+        )
         status = where(returned != 0, (call + 2).load() + returned, 0)
         turn.carried = [remaining - 1, call + call.load(), status]
         turn.again = (remaining > 1) & (returned == 0)
@@ -122,28 +122,23 @@ def _run_part(regions: Pointer, part: Pointer) -> Value:
 
 
 def _read_state(mailbox: Pointer) -> Value:
-    function = mailbox.function
-    state = function.builder.load_atomic((mailbox + _STATE).llvm, "acquire", 8, typ=ir.IntType(64))
+    function, place = mailbox.function, (mailbox + _STATE).llvm
+    state = function.builder.emit(f"load atomic i64, {place} acquire, align 8", "i64")
     return Value(function, state, INT64)
 
 
 def _write_state(mailbox: Pointer, state: int) -> None:
-    function = mailbox.function
-    function.builder.store_atomic(function.index(state).llvm, _state_of(mailbox), "release", 8)
+    place = (mailbox + _STATE).llvm
+    mailbox.function.builder.emit(f"store atomic i64 {state}, {place} release, align 8")
 
 
 def _take(mailbox: Pointer) -> Value:
     """Claim a posted part. Only one of the two threads that try succeeds."""
-    function = mailbox.function
-    posted, taken = function.index(_POSTED), function.index(_TAKEN)
-    exchange = function.builder.cmpxchg(_state_of(mailbox), posted.llvm, taken.llvm, "acquire")
-    return posted.like(function.builder.extract_value(exchange, 0)) == _POSTED
-
-
-def _state_of(mailbox: Pointer) -> Any:
-    """llvmlite's atomic writes take only typed pointers."""
-    builder, word = mailbox.function.builder, ir.IntType(64)
-    return builder.inttoptr(builder.ptrtoint((mailbox + _STATE).llvm, word), ir.PointerType(word))
+    function, place = mailbox.function, (mailbox + _STATE).llvm
+    exchange = f"cmpxchg {place}, i64 {_POSTED}, i64 {_TAKEN} acquire acquire"
+    outcome = function.builder.emit(exchange, "{i64, i1}")
+    found = function.builder.emit(f"extractvalue {outcome}, 0", "i64")
+    return Value(function, found, INT64) == _POSTED
 
 
 def _relax(function: Function) -> None:

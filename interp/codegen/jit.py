@@ -10,9 +10,10 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 import llvmlite
-from llvmlite import binding, ir
+from llvmlite import binding
 
 from interp.codegen.calling import Code
+from interp.codegen.emit.assembly import Assembly
 from interp.codegen.host import host_features
 from interp.codegen.target import Target
 from interp.errors import ExecutionError
@@ -21,7 +22,7 @@ from interp.errors import ExecutionError
 class Definition(Protocol):
     """A hashable description of a function."""
 
-    def define(self, module: Any, name: str, target: Target) -> None: ...
+    def define(self, module: Assembly, name: str, target: Target) -> None: ...
 
 
 _library_numbers = itertools.count()
@@ -43,7 +44,7 @@ def compile_object(definitions: Iterable[Definition], target: Target) -> bytes:
 
     The IR is already vectorised and unrolled, so only LLVM's code generator runs on it.
     """
-    module = ir.Module()
+    module = Assembly()
     for number, definition in enumerate(definitions):
         definition.define(module, function_name(number), target)
     parsed = binding.parse_assembly(str(module), binding.create_context())

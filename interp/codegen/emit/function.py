@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import numpy.typing as npt
-from llvmlite import ir
 
+from interp.codegen.emit.assembly import POINTER, VOID, Assembly, Builder
 from interp.codegen.emit.pointer import Pointer
-from interp.codegen.emit.types import INT32, INT64, POINTER, llvm_constant, llvm_type, llvm_vector
+from interp.codegen.emit.types import INT32, INT64, llvm_constant, llvm_type, llvm_vector
 from interp.codegen.emit.value import Index, Value
 from interp.codegen.target import Target
 from interp.ir import DType
@@ -32,22 +32,21 @@ class Loop:
 class Function:
     """It returns an int32 status, which is 0 unless `fail_if` says otherwise."""
 
-    def __init__(self, module: Any, name: str, target: Target, pointers: int, sizes: int) -> None:
+    def __init__(
+        self, module: Assembly, name: str, target: Target, pointers: int, sizes: int
+    ) -> None:
         """The parameters are that many pointers to int64, and then that many int64 values."""
         self.target = target
         self.index_dtype = np.dtype(f"i{target.pointer_bytes}")
-        self._module = module
         self._accesses, self._most_accesses = 0, current_limits().kernel_accesses
-        function = ir.Function(module, signature(pointers, sizes), name)
-        function.attributes.add("nounwind")
-        self.builder = ir.IRBuilder(function.append_basic_block())
+        self.builder = Builder(module, name, [POINTER] * pointers + [llvm_type(INT64)] * sizes)
         self.parameters: list[Any] = [
             Pointer(self, argument, INT64) if position < pointers else Value(self, argument, INT64)
-            for position, argument in enumerate(function.args)
+            for position, argument in enumerate(self.builder.parameters)
         ]
 
     def finish(self, status: Index = 0) -> None:
-        self.builder.ret(self.index(status).astype(INT32).llvm)
+        self.builder.emit(f"ret {self.index(status).astype(INT32).llvm}")
 
     def count_access(self) -> None:
         """Whatever a kernel unrolls, it loads or stores, so this stops one that has no end."""
@@ -70,22 +69,15 @@ class Function:
 
     def slot(self, dtype: DType) -> Pointer:
         """A scalar on the stack, for a value that branches assign."""
-        with self.builder.goto_entry_block():
-            self.builder.position_at_start(self.builder.block)
-            slot = self.builder.alloca(llvm_type(dtype))
-        return Pointer(self, slot, dtype)
+        return Pointer(self, self.builder.allocate(llvm_type(dtype)), dtype)
 
     def call(
         self, name: str, operands: Sequence[Passed], dtype: DType | None = None, lanes: int = 1
     ) -> Value:
         """Call an intrinsic. Without a `dtype` it returns nothing."""
         arguments = [operand.llvm for operand in operands]
-        callee = self._module.globals.get(name)
-        if callee is None:
-            result = ir.VoidType() if dtype is None else llvm_type(dtype, lanes)
-            callee_type = ir.FunctionType(result, [argument.type for argument in arguments])
-            callee = ir.Function(self._module, callee_type, name)
-        return Value(self, self.builder.call(callee, arguments), dtype or INT32, lanes)
+        type = VOID if dtype is None else llvm_type(dtype, lanes)
+        return Value(self, self.builder.call_by_name(name, type, arguments), dtype or INT32, lanes)
 
     @contextlib.contextmanager
     def loop(
@@ -114,30 +106,27 @@ class Function:
         """Run the body if `enters`, and then for as long as it sets `again` to true."""
         builder = self.builder
         initial = [item.llvm for item in carried]
-        before, body = builder.block, builder.append_basic_block()
-        builder.position_at_end(body)
-        phis = [builder.phi(llvm.type) for llvm in initial]
-        turn = Turn([item.like(phi) for item, phi in zip(carried, phis)])
+        before, body = builder.block, builder.new_block()
+        builder.block = body
+        present = [builder.register(llvm.type) for llvm in initial]
+        turn = Turn([item.like(llvm) for item, llvm in zip(carried, present)])
         yield turn
         assert turn.again is not None
         final = [item.llvm for item in turn.carried]
-        end, after = builder.block, builder.append_basic_block()
-        builder.cbranch(turn.again.llvm, body, after)
-        for phi, first, following in zip(phis, initial, final, strict=True):
-            phi.add_incoming(first, before)
-            phi.add_incoming(following, end)
-        builder.position_at_end(before)
+        end, after = builder.block, builder.new_block()
+        builder.branch(turn.again.llvm, body, after)
+        for llvm, first, following in zip(present, initial, final, strict=True):
+            builder.merge(body, llvm, (first, before), (following, end))
+        builder.block = before
         if enters is None:
-            builder.branch(body)
+            builder.jump(body)
         else:
-            builder.cbranch(enters.llvm, body, after)
-        builder.position_at_end(after)
-        if enters is not None:
+            builder.branch(enters.llvm, body, after)
             for position, (first, last) in enumerate(zip(initial, final)):
-                phi = builder.phi(first.type)
-                phi.add_incoming(first, before)
-                phi.add_incoming(last, end)
-                turn.carried[position] = turn.carried[position].like(phi)
+                result = builder.register(first.type)
+                builder.merge(after, result, (first, before), (last, end))
+                turn.carried[position] = turn.carried[position].like(result)
+        builder.block = after
 
     @contextlib.contextmanager
     def covering(self, length: Index, step: int) -> Iterator[Any]:
@@ -152,25 +141,27 @@ class Function:
             else:
                 yield loop.index.intrinsic("smin", self.index(length - step))
 
-    def when(self, condition: Value) -> contextlib.AbstractContextManager[object]:
-        manager: contextlib.AbstractContextManager[object] = self.builder.if_then(condition.llvm)
-        return manager
+    def when(self, condition: Value) -> contextlib.AbstractContextManager[None]:
+        body, after = self.builder.new_block(), self.builder.new_block()
+        self.builder.branch(condition.llvm, body, after)
+        return self.builder.filling(body, after)
 
-    def either(self, condition: Value) -> contextlib.AbstractContextManager[tuple[Any, Any]]:
+    @contextlib.contextmanager
+    def either(self, condition: Value) -> Iterator[tuple[Any, Any]]:
         """Gives two contexts: one for when `condition` holds, and one for when it does not."""
-        manager: contextlib.AbstractContextManager[Any] = self.builder.if_else(condition.llvm)
-        return manager
+        yes, no, after = (self.builder.new_block() for _ in range(3))
+        self.builder.branch(condition.llvm, yes, no)
+        yield self.builder.filling(yes, after), self.builder.filling(no, after)
 
     def fail_if(self, condition: Value, status: Index = 1) -> None:
-        with self.builder.if_then(condition.llvm, likely=False):
-            self.finish(status)
+        failure, after = self.builder.new_block(), self.builder.new_block()
+        self.builder.branch(condition.llvm, failure, after, is_rare=True)
+        self.builder.block = failure
+        self.finish(status)
+        self.builder.block = after
 
 
 @dataclass
 class Turn:
     carried: list[Any]
     again: Value | None = None
-
-
-def signature(pointers: int, sizes: int) -> Any:
-    return ir.FunctionType(llvm_type(INT32), [POINTER] * pointers + [llvm_type(INT64)] * sizes)

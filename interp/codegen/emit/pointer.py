@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import numpy.typing as npt
 
+from interp.codegen.emit.assembly import POINTER, Operand
 from interp.codegen.emit.types import (
     BOOL,
     INT32,
     INT64,
-    POINTER,
     UINT8,
     llvm_constant,
     llvm_type,
@@ -31,7 +31,7 @@ class Pointer:
     __slots__ = ("_alignment", "_base", "_offset", "dtype", "function")
 
     def __init__(
-        self, function: Function, base: Any, dtype: DType, offset: int = 0, alignment: int = 1
+        self, function: Function, base: Operand, dtype: DType, offset: int = 0, alignment: int = 1
     ) -> None:
         self.function = function
         self.dtype = dtype
@@ -47,10 +47,10 @@ class Pointer:
         return Pointer(self.function, self._base, self.dtype, offset, self._alignment)
 
     @property
-    def llvm(self) -> Any:
+    def llvm(self) -> Operand:
         return self._step(llvm_constant(self._offset, INT64), UINT8) if self._offset else self._base
 
-    def like(self, llvm: Any) -> Pointer:
+    def like(self, llvm: Operand) -> Pointer:
         return Pointer(self.function, llvm, self.dtype, 0, self._alignment)
 
     def view(self, dtype: npt.DTypeLike) -> Pointer:
@@ -62,7 +62,9 @@ class Pointer:
 
     def otherwise(self, condition: Value, other: Pointer) -> Pointer:
         """This pointer where `condition` holds, else `other`."""
-        chosen = self.function.builder.select(condition.llvm, self.llvm, other.llvm)
+        chosen = self.function.builder.apply(
+            "select", POINTER, condition.llvm, self.llvm, other.llvm
+        )
         return Pointer(self.function, chosen, self.dtype, 0, min(self._alignment, other._alignment))
 
     def load(self, count: int = 1, lanes: int | None = None) -> Value:
@@ -74,8 +76,9 @@ class Pointer:
             name = f"llvm.masked.load.{overload_suffix(dtype, lanes)}.p0"
             value = self.function.call(name, [self, *self._mask(count, lanes), zeros], dtype, lanes)
         else:
-            loaded = self.function.builder.load(
-                self.llvm, align=self._alignment, typ=llvm_type(dtype, count)
+            type = llvm_type(dtype, count)
+            loaded = self.function.builder.emit(
+                f"load {type}, {self.llvm}, align {self._alignment}", type
             )
             value = zeros.like(loaded, lanes=count)
             if lanes > count:
@@ -91,29 +94,30 @@ class Pointer:
             name = f"llvm.masked.store.{overload_suffix(value.dtype, value.lanes)}.p0"
             self.function.call(name, [value, self, *self._mask(count, value.lanes)])
         else:
-            self.function.builder.store(value[:count].llvm, self.llvm, align=self._alignment)
+            stored = value[:count].llvm
+            self.function.builder.emit(f"store {stored}, {self.llvm}, align {self._alignment}")
 
     def gather(self, offsets: list[Index]) -> Value:
         """Load one element from each of these offsets."""
-        builder = self.function.builder
         elements = [(self + offset).load() for offset in offsets]
         vector = elements[0].splat(len(elements))
         for lane, element in enumerate(elements[1:], 1):
-            position = llvm_constant(lane, INT32)
-            vector = vector.like(builder.insert_element(vector.llvm, element.llvm, position))
+            position = self.function.constant(lane, INT32)
+            vector = vector.apply("insertelement", vector, element, position)
         return vector
 
     def follow(self, dtype: npt.DTypeLike) -> Pointer:
         """The pointer that is stored here."""
-        loaded = self.function.builder.load(self.llvm, typ=POINTER)
+        loaded = self.function.builder.emit(f"load ptr, {self.llvm}", POINTER)
         return Pointer(self.function, loaded, np.dtype(dtype))
 
     @property
     def _stored_dtype(self) -> DType:
         return UINT8 if self.dtype == BOOL else self.dtype
 
-    def _step(self, count: Any, dtype: DType) -> Any:
-        return self.function.builder.gep(self._base, [count], source_etype=llvm_type(dtype))
+    def _step(self, count: Operand, dtype: DType) -> Operand:
+        step = f"getelementptr {llvm_type(dtype)}, {self._base}, {count}"
+        return self.function.builder.emit(step, POINTER)
 
     def _needs_mask(self, count: int, lanes: int) -> bool:
         """Without cheap masks, LLVM makes an odd length out of a few shorter accesses."""

@@ -8,12 +8,11 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from llvmlite import ir
 
 from interp.codegen.emit import xp
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
-from interp.codegen.emit.types import INT8, INT16, INT32, INT64, UINT8, llvm_constant, llvm_type
+from interp.codegen.emit.types import INT8, INT16, INT32, INT64, UINT8
 from interp.codegen.emit.value import Value, concatenate, split, where
 from interp.codegen.target import Target
 from interp.ir import DType
@@ -29,10 +28,8 @@ def broadcast(x: Value, lanes: int) -> Value:
         return x.splat(lanes)
     # NEON multiplies by one lane for nothing, but LLVM prefers a slower load that fills them all.
     # An empty piece of assembly hides the load from it.
-    builder, vector_type = x.function.builder, llvm_type(x.dtype, lanes)
-    empty = ir.Constant(vector_type, ir.Undefined)
-    vector = builder.insert_element(empty, x.llvm, llvm_constant(0, INT32))
-    hidden = builder.asm(ir.FunctionType(vector_type, [vector_type]), "", "=w,0", [vector], False)
+    vector = x.in_first_lane(lanes)
+    hidden = x.function.builder.call('asm "", "=w,0"', vector.type, [vector])
     return x.like(hidden, lanes=lanes).shuffle([0] * lanes)
 
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import functools
+import struct
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 
+from interp.codegen.emit.assembly import Operand
 from interp.ir import DType
 
 BOOL = np.dtype(np.bool_)
@@ -21,8 +22,7 @@ FLOAT16 = np.dtype(np.float16)
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 
-POINTER = ir.PointerType()
-_FLOAT_TYPES = {FLOAT16: ir.HalfType(), FLOAT32: ir.FloatType(), FLOAT64: ir.DoubleType()}
+_FLOAT_TYPES = {FLOAT16: "half", FLOAT32: "float", FLOAT64: "double"}
 
 
 class NotNative(Exception):
@@ -37,34 +37,38 @@ def unsigned_like(dtype: DType) -> DType:
 
 
 @functools.cache
-def llvm_type(dtype: DType, lanes: int = 1) -> Any:
+def llvm_type(dtype: DType, lanes: int = 1) -> str:
     if lanes > 1:
-        return ir.VectorType(llvm_type(dtype), lanes)
+        return f"<{lanes} x {llvm_type(dtype)}>"
     if dtype.kind in "biu":
-        return ir.IntType(1 if dtype == BOOL else 8 * dtype.itemsize)
+        return "i1" if dtype == BOOL else f"i{8 * dtype.itemsize}"
     if dtype not in _FLOAT_TYPES:
         raise NotNative(dtype)
     return _FLOAT_TYPES[dtype]
 
 
+@functools.cache
 def overload_suffix(dtype: DType, lanes: int) -> str:
     """How an intrinsic's name spells this type, such as `v16f32`."""
     element = "i1" if dtype == BOOL else f"{'f' if dtype.kind == 'f' else 'i'}{8 * dtype.itemsize}"
     return element if lanes == 1 else f"v{lanes}{element}"
 
 
-def llvm_constant(value: Any, dtype: DType, lanes: int = 1) -> Any:
+def llvm_constant(value: Any, dtype: DType, lanes: int = 1) -> Operand:
     """`value` in every lane. An integer wraps to the type, as a cast would."""
     return _splat(np.asarray(value).astype(dtype).tobytes(), dtype, lanes)
 
 
 @functools.lru_cache(4096)
-def _splat(bits: bytes, dtype: DType, lanes: int) -> Any:
+def _splat(bits: bytes, dtype: DType, lanes: int) -> Operand:
     # Keyed by bits, since 0.0 equals -0.0.
-    scalar = ir.Constant(llvm_type(dtype), np.frombuffer(bits, dtype)[0].item())
-    return scalar if lanes == 1 else ir.Constant(llvm_type(dtype, lanes), [scalar] * lanes)
+    type, number = llvm_type(dtype), np.frombuffer(bits, dtype)[0].item()
+    name = f"0x{struct.pack('>d', number).hex()}" if dtype.kind == "f" else str(int(number))
+    return Operand(llvm_type(dtype, lanes), name if lanes == 1 else f"splat ({type} {name})")
 
 
 @functools.lru_cache(4096)
-def llvm_vector(values: tuple[int, ...], dtype: DType) -> Any:
-    return ir.Constant(llvm_type(dtype, len(values)), list(values))
+def llvm_vector(values: tuple[int, ...], dtype: DType) -> Operand:
+    type = llvm_type(dtype)
+    elements = ", ".join(f"{type} {int(value)}" for value in values)
+    return Operand(llvm_type(dtype, len(values)), f"<{elements}>")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
-from llvmlite import ir
 
+from interp.codegen.emit.assembly import Operand
 from interp.codegen.emit.types import (
     BOOL,
     FLOAT16,
@@ -31,6 +31,8 @@ Number: TypeAlias = "Value | int | float | np.generic"
 Index: TypeAlias = "Value | int"
 Operator: TypeAlias = "Callable[[Value, Number], Value]"
 
+_CONDITIONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+
 
 def _arithmetic(instructions: dict[str, str], identity: int | None = None) -> tuple[Operator, ...]:
     """An operator and its reflection, from the instruction for each kind of dtype."""
@@ -40,7 +42,7 @@ def _arithmetic(instructions: dict[str, str], identity: int | None = None) -> tu
         name = next((name for kinds, name in instructions.items() if a.dtype.kind in kinds), None)
         if name is None or a.dtype == FLOAT16:
             raise NotNative(instructions, a.dtype)
-        return a.like(getattr(a.function.builder, name)(a.llvm, b.llvm))
+        return a.like(a.function.builder.binary(name, a.llvm, b.llvm))
 
     def forward(self: Value, other: Number) -> Value:
         is_idle = type(other) is int and other == identity and self.dtype.kind in "iu"
@@ -52,14 +54,16 @@ def _arithmetic(instructions: dict[str, str], identity: int | None = None) -> tu
 def _comparison(symbol: str) -> Operator:
     def compare(self: Value, other: Number) -> Value:
         a, b = promote(self, other)
-        builder = a.function.builder
         if a.dtype == FLOAT32 and a.lanes > 1 and "mve" in a.function.target.features:
             return _helium_comparison(symbol, a, b)
         if a.dtype.kind == "f":
-            emit = builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered
+            opcode = "fcmp u" if symbol == "!=" else "fcmp o"
         else:
-            emit = builder.icmp_signed if a.dtype.kind == "i" else builder.icmp_unsigned
-        return a.like(emit(symbol, a.llvm, b.llvm), BOOL)
+            opcode = (
+                "icmp " if symbol in ("==", "!=") else "icmp s" if a.dtype.kind == "i" else "icmp u"
+            )
+        opcode, type = opcode + _CONDITIONS[symbol], llvm_type(BOOL, a.lanes)
+        return a.like(a.function.builder.binary(opcode, a.llvm, b.llvm, type), BOOL)
 
     return compare
 
@@ -68,8 +72,7 @@ def _helium_comparison(symbol: str, a: Value, b: Value) -> Value:
     """From a plain `fcmp`, LLVM may make Helium's "less than", which holds for NaN as well."""
     if "<" in symbol:
         symbol, a, b = symbol.replace("<", ">"), b, a
-    condition = {">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}[symbol]
-    name = f"llvm.arm.mve.cmp.{condition}.v4i1.v4f32"
+    name = f"llvm.arm.mve.cmp.{_CONDITIONS[symbol]}.v4i1.v4f32"
     pairs = zip(split(a, 4), split(b, 4))
     parts = [a.function.call(name, [x.splat(4), y.splat(4)], BOOL, 4) for x, y in pairs]
     return concatenate(parts)[: a.lanes]
@@ -81,7 +84,7 @@ class Value:
     __slots__ = ("dtype", "function", "lanes", "llvm")
     __array_ufunc__ = None  # makes numpy's scalars defer to the operators here
 
-    def __init__(self, function: Function, llvm: Any, dtype: DType, lanes: int = 1) -> None:
+    def __init__(self, function: Function, llvm: Operand, dtype: DType, lanes: int = 1) -> None:
         self.function = function
         self.llvm = llvm
         self.dtype = dtype
@@ -93,8 +96,8 @@ class Value:
     __truediv__, __rtruediv__ = _arithmetic({"f": "fdiv"})
     __lshift__, __rlshift__ = _arithmetic({"iu": "shl"}, identity=0)
     __rshift__, __rrshift__ = _arithmetic({"i": "ashr", "u": "lshr"}, identity=0)
-    __and__, __rand__ = _arithmetic({"biu": "and_"})
-    __or__, __ror__ = _arithmetic({"biu": "or_"})
+    __and__, __rand__ = _arithmetic({"biu": "and"})
+    __or__, __ror__ = _arithmetic({"biu": "or"})
     __xor__, __rxor__ = _arithmetic({"biu": "xor"}, identity=0)
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
     __eq__, __ne__ = map(_comparison, ("==", "!="))  # type: ignore[assignment]
@@ -111,7 +114,7 @@ class Value:
         return (self ^ sign).quotient(divisor) ^ sign
 
     def __neg__(self) -> Value:
-        return self.like(self.function.builder.fneg(self.llvm)) if self.is_float else 0 - self
+        return self.apply("fneg", self) if self.is_float else 0 - self
 
     def __invert__(self) -> Value:
         return self ^ self.constant(-1)
@@ -128,12 +131,17 @@ class Value:
     def is_float(self) -> bool:
         return self.dtype.kind == "f"
 
-    def like(self, llvm: Any, dtype: DType | None = None, lanes: int | None = None) -> Value:
+    def like(self, llvm: Operand, dtype: DType | None = None, lanes: int | None = None) -> Value:
         return Value(self.function, llvm, dtype or self.dtype, lanes or self.lanes)
 
     def constant(self, number: Any) -> Value:
         """`number` in a value of this type."""
         return self.like(llvm_constant(number, self.dtype, self.lanes))
+
+    def apply(self, opcode: str, *operands: Value) -> Value:
+        """An instruction whose result is of this type."""
+        arguments = (operand.llvm for operand in operands)
+        return self.like(self.function.builder.apply(opcode, self.llvm.type, *arguments))
 
     def intrinsic(self, name: str, *others: Value) -> Value:
         """Call one of LLVM's generic intrinsics, whose operands and result share a type."""
@@ -162,15 +170,15 @@ class Value:
             instruction = "sitofp" if old.kind == "i" else "uitofp"
         else:
             instruction = ("sext" if old.kind == "i" else "zext") if grows else "trunc"
-        convert = getattr(self.function.builder, instruction)
-        return self.like(convert(self.llvm, llvm_type(new, self.lanes)), new)
+        converted = self.function.builder.cast(instruction, self.llvm, llvm_type(new, self.lanes))
+        return self.like(converted, new)
 
     def view(self, dtype: npt.DTypeLike) -> Value:
         """The same bits as another type, in as many lanes as that takes."""
         new = np.dtype(dtype)
         lanes = self.lanes * self.dtype.itemsize // new.itemsize
         return self.like(
-            self.function.builder.bitcast(self.llvm, llvm_type(new, lanes)), new, lanes
+            self.function.builder.cast("bitcast", self.llvm, llvm_type(new, lanes)), new, lanes
         )
 
     def splat(self, lanes: int) -> Value:
@@ -192,21 +200,26 @@ class Value:
         order = tuple(picks)
         if order == tuple(range(self.lanes)):
             return self
-        builder = self.function.builder
+        builder, type = self.function.builder, llvm_type(self.dtype, len(order))
         first = self._as_vector()
         second = first if other is None else other._as_vector()
         if len(order) == 1:
             source, lane = divmod(order[0], self.lanes)
-            picked = builder.extract_element((first, second)[source], llvm_constant(lane, INT32))
+            picked = builder.apply(
+                "extractelement", type, (first, second)[source], llvm_constant(lane, INT32)
+            )
         else:
-            picked = builder.shuffle_vector(first, second, llvm_vector(order, INT32))
+            picked = builder.apply("shufflevector", type, first, second, llvm_vector(order, INT32))
         return self.like(picked, lanes=len(order))
 
-    def _as_vector(self) -> Any:
-        if self.lanes > 1:
-            return self.llvm
-        empty = ir.Constant(ir.VectorType(self.llvm.type, 1), ir.Undefined)
-        return self.function.builder.insert_element(empty, self.llvm, llvm_constant(0, INT32))
+    def in_first_lane(self, lanes: int) -> Operand:
+        """A vector whose first lane is this scalar, and whose others are undefined."""
+        type = f"<{lanes} x {self.llvm.type}>"
+        operands = Operand(type, "undef"), self.llvm, llvm_constant(0, INT32)
+        return self.function.builder.apply("insertelement", type, *operands)
+
+    def _as_vector(self) -> Operand:
+        return self.llvm if self.lanes > 1 else self.in_first_lane(1)
 
 
 def promote(*numbers: Number) -> list[Value]:
@@ -227,8 +240,8 @@ def where(condition: Value, if_true: Number, if_false: Number) -> Value:
         if_true = condition.function.constant(if_true, np.result_type(if_true, if_false))
     a, b = promote(if_true, if_false)
     lanes = max(a.lanes, condition.lanes)
-    operands = (value.splat(lanes).llvm for value in (condition.astype(BOOL), a, b))
-    return a.like(a.function.builder.select(*operands), lanes=lanes)
+    condition, a, b = (value.splat(lanes) for value in (condition.astype(BOOL), a, b))
+    return a.apply("select", condition, a, b)
 
 
 def concatenate(parts: Sequence[Value]) -> Value:

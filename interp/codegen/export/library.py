@@ -7,15 +7,15 @@ is the same in all of a kernel's calls is built into its code, and left out of t
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import numpy.typing as npt
-from llvmlite import ir
 
+from interp.codegen.emit.assembly import Assembly
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
-from interp.codegen.emit.types import BOOL, INT32, POINTER, UINT8
+from interp.codegen.emit.types import BOOL, INT32, UINT8
 from interp.codegen.emit.value import Value
 from interp.codegen.export.toolchain import ObjectFile, compile_module
 from interp.codegen.kernels.kernel import Arguments, Kernel
@@ -43,7 +43,7 @@ class Contents(NamedTuple):
 
 
 def build_library(name: str, contents: Contents, target: Target) -> ObjectFile:
-    module = ir.Module()
+    module = Assembly()
     calls: dict[Kernel, list[list[int]]] = {}
     for kernel, words in contents.rows:
         calls.setdefault(kernel, []).append(words)
@@ -79,16 +79,16 @@ def _kernel_name(name: str, number: int) -> str:
 
 
 def _define_kernel(
-    module: Any, name: str, kernel: Kernel, shared: SharedWords, target: Target
+    module: Assembly, name: str, kernel: Kernel, shared: SharedWords, target: Target
 ) -> None:
     """`int32 kernel(arena, constants, words)`. As a parameter, the constants stay out of code."""
     function = Function(module, name, target, pointers=3, sizes=0)
-    module.globals[name].linkage = "internal"
+    function.builder.is_internal = True
     kernel.emit(function, _FixedArguments(function, shared))
     function.finish()
 
 
-def _define_init(module: Any, name: str, contents: Contents, target: Target) -> None:
+def _define_init(module: Assembly, name: str, contents: Contents, target: Target) -> None:
     function = Function(module, f"{name}_init", target, pointers=1, sizes=0)
     arena, is_volatile = function.parameters[0].view(UINT8), function.constant(False, BOOL)
     length_type = f"i{8 * target.pointer_bytes}"
@@ -107,7 +107,11 @@ def _define_init(module: Any, name: str, contents: Contents, target: Target) -> 
 
 
 def _define_run(
-    module: Any, name: str, contents: Contents, shared: dict[Kernel, SharedWords], target: Target
+    module: Assembly,
+    name: str,
+    contents: Contents,
+    shared: dict[Kernel, SharedWords],
+    target: Target,
 ) -> None:
     function = Function(module, f"{name}_run", target, pointers=1, sizes=0)
     if contents.rows:
@@ -138,8 +142,4 @@ def _table(rows: Sequence[Row], shared: dict[Kernel, SharedWords]) -> Array:
 
 
 def _constant(function: Function, name: str, content: bytes, alignment: int = 4) -> Pointer:
-    array = ir.Constant(ir.ArrayType(ir.IntType(8), len(content)), bytearray(content))
-    variable = ir.GlobalVariable(function.builder.module, array.type, name)
-    variable.initializer, variable.global_constant = array, True
-    variable.linkage, variable.align, variable.type = "internal", alignment, POINTER
-    return Pointer(function, variable, UINT8)
+    return Pointer(function, function.builder.module.constant(name, content, alignment), UINT8)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from llvmlite import binding
 
+from interp.codegen.emit.assembly import Assembly
 from interp.codegen.target import Target
 
 # Built-in words leave constants to fold, and branches that are never taken.
@@ -34,10 +35,10 @@ class ObjectFile(NamedTuple):
     stack_bytes: int | None = None
 
 
-def compile_module(module: Any, target: Target) -> ObjectFile:
+def compile_module(module: Assembly, target: Target) -> ObjectFile:
     machine = _machine(target)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    parsed = binding.parse_assembly(str(module), binding.create_context())
+    header = f'target triple = "{machine.triple}"\ntarget datalayout = "{machine.target_data}"'
+    parsed = binding.parse_assembly(f"{header}\n{module}", binding.create_context())
     parsed.verify()
     _simplify(parsed, machine)
     if not target.is_microcontroller:

@@ -10,11 +10,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import numpy.typing as npt
 
+from interp.codegen.emit.assembly import Assembly
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.types import UINT8
@@ -62,7 +63,7 @@ class Kernel(ABC):
         return 0
 
     @np.errstate(all="ignore")  # a formula's constants may overflow, as they do on cker
-    def define(self, module: Any, name: str, target: Target) -> None:
+    def define(self, module: Assembly, name: str, target: Target) -> None:
         function = Function(module, name, target, pointers=2, sizes=0)
         self.emit(function, Arguments(*function.parameters))
         function.finish()

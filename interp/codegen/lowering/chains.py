@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
 
 from interp.codegen.emit import xp
+from interp.codegen.emit.assembly import Assembly
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.types import NotNative
 from interp.codegen.kernels.chain import TABLE_SIZE, Chain, Link
@@ -41,7 +41,7 @@ def is_link(step: Step, target: Target) -> bool:
 
 @functools.lru_cache(1024)
 def can_emit(formula: Formula, dtypes: tuple[DType, ...], target: Target) -> bool:
-    function = Function(ir.Module(), "trial", target, pointers=1, sizes=0)
+    function = Function(Assembly(), "trial", target, pointers=1, sizes=0)
     try:
         formula(*(function.parameters[0].view(dtype).load() for dtype in dtypes), xp=xp)
     except NotNative:
