@@ -40,11 +40,6 @@ class Arguments:
         region = (self._regions + self.size()).follow(UINT8)
         return (region + self.size()).view(dtype)
 
-    def nested_call(self, words: int) -> tuple[Pointer, Pointer]:
-        """What another kernel's `Arguments` are made from, where its call comes next."""
-        call, self._next = self._next, self._next + words
-        return self._regions, call
-
 
 @dataclass(frozen=True)
 class Kernel(ABC):

@@ -41,7 +41,10 @@ class Repeat(Kernel):
     def emit(self, function: Function, arguments: Arguments) -> None:
         with function.loop(0, self.turns(arguments)) as turn:
             for kernel, words in self.body:
-                kernel.emit(function, _Advancing(*arguments.nested_call(words), turn.index))
+                call = _Advancing(arguments, words, turn.index)
+                kernel.emit(function, call)
+                while call.words_left:
+                    call.size()
 
 
 class Branch(Repeat):
@@ -53,9 +56,20 @@ class Branch(Repeat):
 
 
 class _Advancing(Arguments):
-    def __init__(self, regions: Pointer, call: Pointer, turn: Value) -> None:
-        super().__init__(regions, call)
+    """Reads the next `words` of another's."""
+
+    def __init__(self, outer: Arguments, words: int, turn: Value) -> None:
+        self.words_left = words
+        self._outer = outer
         self._turn = turn
+        self.tasks = self.size(), self.size()
+        self.blocks = self.size(), self.size()
+
+    def size(self) -> Value:
+        self.words_left -= 1
+        return self._outer.size()
 
     def pointer(self, dtype: npt.DTypeLike) -> Pointer:
-        return (super().pointer(UINT8) + self.size() * self._turn).view(dtype)
+        self.words_left -= 2
+        start = self._outer.pointer(dtype)
+        return (start.view(UINT8) + self.size() * self._turn).view(dtype)
