@@ -54,6 +54,12 @@ class Epilogue:
     """Per-channel tables repeat up to this length, so that a vector may span several pixels."""
     chain: Chain
     extras: tuple[Extra, ...]
+    shared_length: int | None = None
+    """If all channels read the finish's sections from their start, how long those are."""
+
+    @property
+    def section_length(self) -> int:
+        return self.shared_length or self.table_length
 
     @property
     def dtype(self) -> DType:
@@ -73,7 +79,7 @@ class EpilogueWriter:
             section = arguments.pointer(UINT8)
             for dtype in epilogue.finish.sections:
                 self._sections.append(section.view(dtype))
-                section += epilogue.table_length * dtype.itemsize
+                section += epilogue.section_length * dtype.itemsize
         is_hybrid = isinstance(epilogue.finish, Dequantized)
         self.samples = arguments.pointer(FLOAT32) if is_hybrid else None
         self._extras = [arguments.pointer(extra.dtype) for extra in epilogue.extras]
@@ -83,7 +89,8 @@ class EpilogueWriter:
         """Emit the tile that starts at this element of the output."""
         epilogue = self._epilogue
         output = self._output + offset
-        sections = [section + channel for section in self._sections]
+        step = 0 if epilogue.shared_length else 1
+        sections = [section + channel if step else section for section in self._sections]
         samples = self.samples and self.samples + sample * SAMPLE_WORDS
         starts = {Spread.ELEMENTS: offset, Spread.CHANNELS: channel, Spread.SCALAR: 0}
         extras = [p + starts[extra.spread] for p, extra in zip(self._extras, epilogue.extras)]
@@ -94,7 +101,7 @@ class EpilogueWriter:
             sums = [
                 Sums(
                     piece.sums,
-                    [section + piece.channel for section in sections],
+                    [section + step * piece.channel for section in sections],
                     samples and samples + piece.sample * SAMPLE_WORDS,
                 )
                 for piece in group

@@ -49,7 +49,11 @@ class Ending:
         length = -(-(cell_channels + lanes) // lanes) * lanes
         shape = self._site.output.shape
         extras = tuple(Extra(t.dtype, _spread(t, shape) or Spread.SCALAR) for t in self._extras)
-        return Epilogue(self.summing.finish, length, self._chain, extras)
+        is_shared = self._site.target.is_microcontroller and all(
+            (values == values.flat[0]).all() for values in self.summing.sections
+        )
+        shared_length = 2 * lanes if is_shared else None
+        return Epilogue(self.summing.finish, length, self._chain, extras, shared_length)
 
     def sweeps(self, made: Sweep) -> list[Sweep]:
         """Those of the further inputs that are read in step with the output."""
@@ -59,16 +63,17 @@ class Ending:
         """For a kernel that makes these channels, from this element of the output on."""
         packed = self._site.packed
 
-        def table(values: Array) -> Array:
-            return np.resize(values.take(channels, mode="wrap"), epilogue.table_length)
+        def table(values: Array, length: int = epilogue.table_length) -> Array:
+            return np.resize(values.take(channels, mode="wrap"), length)
 
         def sections() -> At:
             pairs = zip(self.summing.sections, epilogue.finish.sections)
-            return constant(np.concatenate([table(a).astype(t).view(np.uint8) for a, t in pairs]))
+            tables = [table(values, epilogue.section_length).astype(t) for values, t in pairs]
+            return constant(np.concatenate([each.view(np.uint8) for each in tables]))
 
         arguments = [At(self.output, offset)]
         if epilogue.finish.sections:
-            arguments.append(packed((epilogue.finish, channels, epilogue.table_length), sections))
+            arguments.append(packed((epilogue.finish, channels, epilogue.section_length), sections))
         if self._samples:
             arguments.append(At(self._samples))
         for tensor, (_, spread) in zip(self._extras, epilogue.extras):
