@@ -71,6 +71,8 @@ class Pointer:
         """Load `count` elements. Any further `lanes` are zero."""
         self.function.count_access()
         lanes, dtype = lanes or count, self._stored_dtype
+        if lanes == count and self._moves_as_words(count):
+            return self.view(INT32).load(count * dtype.itemsize // 4).view(dtype).astype(self.dtype)
         zeros = self.function.constant(0, dtype, lanes)
         if self._needs_mask(count, lanes):
             name = f"llvm.masked.load.{overload_suffix(dtype, lanes)}.p0"
@@ -90,7 +92,9 @@ class Pointer:
         self.function.count_access()
         assert value.dtype == self.dtype, (value.dtype, self.dtype)
         count, value = count or value.lanes, value.astype(self._stored_dtype)
-        if self._needs_mask(count, value.lanes):
+        if self._moves_as_words(count):
+            self.view(INT32).store(value[:count].view(INT32))
+        elif self._needs_mask(count, value.lanes):
             name = f"llvm.masked.store.{overload_suffix(value.dtype, value.lanes)}.p0"
             self.function.call(name, [value, self, *self._mask(count, value.lanes)])
         else:
@@ -118,6 +122,11 @@ class Pointer:
     def _step(self, count: Operand, dtype: DType) -> Operand:
         step = f"getelementptr {llvm_type(dtype)}, {self._base}, {count}"
         return self.function.builder.emit(step, POINTER)
+
+    def _moves_as_words(self, count: int) -> bool:
+        """Without vector registers, LLVM would copy narrow elements one at a time."""
+        size = self.dtype.itemsize
+        return self.function.target.lanes == 1 and size < 4 and count * size % 4 == 0
 
     def _needs_mask(self, count: int, lanes: int) -> bool:
         """Without cheap masks, LLVM makes an odd length out of a few shorter accesses."""

@@ -15,6 +15,8 @@ from interp.codegen.target import Target
 _PASSES = (
     "sroa",
     "sccp",
+    "simplify_cfg",
+    "new_gvn",
     "instruction_combine",
     "simplify_cfg",
     "new_gvn",

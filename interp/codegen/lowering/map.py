@@ -20,6 +20,7 @@ from interp.ir import Tensor
 from interp.ops.plan import Copy, Elementwise, Lookup, Plan
 
 _LONGEST_GATHER = 16
+_SHORTEST_COPY = 16  # bytes; any fewer to a turn, and the loop outweighs them
 _LONGEST_WIDE_CHAIN = 24  # a longer one has too much to compile for several vectors at once
 _PLAIN_COPY = Chain()
 
@@ -80,7 +81,8 @@ def map_launch(
         return transposing
     outer = outer_loops(operands, axes)
     steps = [step if abs(step) <= LONGEST_SHUFFLED_STEP else None for step in row.strides[:-1]]
-    lanes = target.vector_bytes // min(4, *(dtype.itemsize for dtype in dtypes))
+    width = target.vector_bytes if chain.links else max(target.vector_bytes, _SHORTEST_COPY)
+    lanes = width // min(4, *(dtype.itemsize for dtype in dtypes))
     if len(chain.links) > _LONGEST_WIDE_CHAIN:
         lanes = target.lanes
     if None in steps:
