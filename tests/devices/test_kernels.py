@@ -6,8 +6,9 @@
 import numpy as np
 import pytest
 
-from interp import Builder, Quantization
+from interp import Builder, Quantization, load
 from interp.formats import write_tflite
+from interp.ir.cloning import clone_module
 from tests.codegen.test_graphs import random_network
 from tests.conformance.harness import (
     assert_export_gives,
@@ -26,6 +27,11 @@ devices = pytest.mark.parametrize("device", BOARDS)
 def assert_device_conforms(device, module, feed):
     content = write_tflite(module)
     assert_export_gives(device, content, [feed], run_litert(content, feed))
+
+
+def assert_like_the_reference(device, module, feed):
+    expected = list(load(clone_module(module), backend="reference").run(*feed).values())
+    assert_export_gives(device, module, [feed], [expected])
 
 
 @devices
@@ -76,6 +82,25 @@ def test_rounding_needs_no_maths_library(device):
     assert_export_gives(device, write_tflite(module), [[values]], [expected], tolerance=0)
     quantize = build("QUANTIZE", fed(values[:28]), dtype=np.int8, quantization=Quantization.of(1.0))
     assert_device_conforms(device, *quantize)
+
+
+@devices
+def test_nan_is_not_hidden(device):
+    values = np.float32([[1, -1, np.nan, 7, 0], [0, 2, -3, 9, 1]])
+    builder = Builder()
+    x = builder.input("x", values.shape)
+    results = builder.op("RELU6", x), builder.op("SOFTMAX", x, beta=1.0), builder.op("EXP", x)
+    assert_like_the_reference(device, builder.module(*results), [values])
+
+
+@pytest.mark.parametrize("device", MICROCONTROLLERS)
+def test_the_root_of_a_variance_needs_no_maths_library(device):
+    spreads = np.float32([0, 1e-15, 1e-3, 1, 1e15])
+    values = np.random.default_rng(3).normal(size=(1, 4, 4, 5)).astype(np.float32) * spreads
+    ones = np.ones(5, np.float32)
+    assert_like_the_reference(
+        device, *build("INSTANCE_NORM", fed(values), ones, ones, epsilon=1e-35)
+    )
 
 
 @pytest.mark.parametrize("device", MICROCONTROLLERS)
