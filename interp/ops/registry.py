@@ -115,6 +115,10 @@ def find_operator(kind: str) -> Operator | None:
     return _OPERATORS.get(kind) or operators().get(kind)
 
 
+def is_operator(kind: str) -> bool:
+    return kind in FILES or find_operator(kind) is not None
+
+
 def operator_of(operation: Operation) -> Operator:
     found = find_operator(operation.kind)
     if found is None:

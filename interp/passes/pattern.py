@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from interp.errors import PatternError
 from interp.ir.foreign import is_foreign
-from interp.ops.registry import find_operator
+from interp.ops.registry import find_operator, is_operator
 from interp.passes.listing import is_listing, translate_listing
 from interp.passes.terms import Call, Capture, Choice, Definition, Input, Number, Term, Wildcard
 
@@ -192,7 +192,7 @@ class _Parser:
         return Choice((call, operands[0])) if optional else call
 
     def _kind(self) -> str:
-        if not (is_foreign(self._peek()) or find_operator(self._peek())):
+        if not (is_foreign(self._peek()) or is_operator(self._peek())):
             raise self._unexpected("a known operator")
         return self._take()
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from interp.codegen import driver
 from interp.codegen.calling import Code
-from interp.codegen.control_flow import ControlFlow
 from interp.codegen.jit import Definition
 from interp.codegen.kernels.slide import Slide
 from interp.codegen.launch import At, Call, Launch, Phase
@@ -20,7 +19,7 @@ from interp.codegen.lowering.site import Packings
 from interp.codegen.schedule import Scheduler
 from interp.codegen.target import Target, choose_target, with_bfloat16
 from interp.ir import Array, Operation, Tensor
-from interp.ops.planning import Bindings, Step
+from interp.ops.planning import Bindings, Step, plan_stretch
 from interp.runtime import backend
 from interp.runtime.code import CODE
 from interp.runtime.job import Job
@@ -47,6 +46,10 @@ class NativeBackend:
         self._packings: Packings = {}
 
     def plan(self, operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
+        if not any(any(operation.subgraphs()) for operation in operations):
+            return plan_stretch(operations, bindings)
+        from interp.codegen.control_flow import ControlFlow  # few models need its imports
+
         return ControlFlow(self.target, self._packings).plan(operations, bindings)
 
     def lower(

@@ -225,6 +225,8 @@ class Value:
 def promote(*numbers: Number) -> list[Value]:
     """Give values and numbers one dtype, by numpy's rules, and one number of lanes."""
     values = [number for number in numbers if isinstance(number, Value)]
+    if len(values) == len(numbers) and len({(v.dtype, v.lanes) for v in values}) == 1:
+        return values
     dtype = np.result_type(*(n.dtype if isinstance(n, Value) else n for n in numbers))
     lanes = max(value.lanes for value in values)
     return [
