@@ -25,7 +25,7 @@ class Limits(NamedTuple):
     nesting: int = 32
     work: int = 10**13
     """Products, or cells pooled, in one operation, which nothing interrupts once it starts."""
-    kernel_accesses: int = 10_000
+    kernel_accesses: int = 100_000
     """Loads and stores in the code of one generated function."""
 
     def check(self, name: str, amount: int, what: str) -> None:

@@ -9,9 +9,17 @@ import interp
 from interp import Builder, Quantization
 from interp.formats import write_tflite
 from interp.ir import Operation
-from tests.conformance.harness import assert_conforms, assert_gives, every_backend, random_inputs
+from tests.conformance.declared import declared
+from tests.conformance.harness import assert_gives, assert_same, every_backend, random_inputs
 from tests.conformance.layers import add_layer
 from tests.conformance.single import build, fed
+
+
+def assert_small_kernels_suffice(module, feed):
+    content, limits = write_tflite(module), interp.Limits(kernel_accesses=600)
+    got = interp.load(content, optimize=False, limits=limits).run(*feed)
+    for name, expected in interp.load(content, "reference").run(*feed).items():
+        assert_same(got[name], expected)
 
 
 def test_a_variable_may_hold_a_size():
@@ -38,7 +46,7 @@ def test_a_wide_mirrored_border_makes_no_vast_kernel():
     padded = builder.op("MIRROR_PAD", x, [[0, 0], [0, 0], [6000, 0], [0, 0]])
     y = add_layer(builder, rng, "CONV_2D", padded, (1, 1, 2, 2), "float32", padding="VALID")
     module = builder.module(y)
-    assert_conforms(module, random_inputs(rng, module))
+    assert_small_kernels_suffice(module, random_inputs(rng, module))
 
 
 @pytest.mark.parametrize("as_one_operation", [False, True])
@@ -49,9 +57,24 @@ def test_a_long_sum_makes_no_vast_kernel(as_one_operation):
         total = builder.op("ADD_N", total, *terms)
     else:
         total = functools.reduce(functools.partial(builder.op, "ADD"), terms, total)
-    limits = interp.Limits(kernel_accesses=600)
-    model = interp.load(builder.module(total), optimize=False, limits=limits)
-    np.testing.assert_array_equal(*model.run(terms[0]).values(), sum(terms))
+    assert_small_kernels_suffice(builder.module(total), terms[:1])
+
+
+def test_a_long_loop_body_makes_no_vast_kernel():
+    condition, body, main = Builder(), Builder(), Builder()
+    (n, _), (m, x) = ((b.input("", (), "i4"), b.input("", (4,))) for b in (condition, body))
+    for _ in range(301):
+        x = body.op("REVERSE_V2", x, [0])
+    graphs = {
+        "cond_subgraph_index": condition.graph(condition.op("LESS", n, 3)),
+        "body_subgraph_index": body.graph(body.op("ADD", m, 1), x),
+    }
+    operands, results = (
+        [main.constant(0), main.input("x", (4,))],
+        [declared((), "i4"), declared((4,))],
+    )
+    module = main.module(*main.append(Operation("WHILE", operands, results, graphs)))
+    assert_small_kernels_suffice(module, [np.float32([1, 2, 3, 4])])
 
 
 def test_a_result_whose_size_depends_on_data_cannot_overrun_a_variable():

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from interp.codegen.emit.types import NotNative
+from interp.codegen.kernels.kernel import Kernel
 from interp.codegen.kernels.repeat import Branch, Inlined, Repeat
 from interp.codegen.launch import Argument, At, Launch
 from interp.codegen.lowering.site import temporary
@@ -16,6 +17,7 @@ from interp.ir import Tensor
 # Launches as heavy as this are worth sharing among threads, which those within a kernel are not.
 _HEAVY_CYCLES = 100_000
 _MOST_UNROLLED = 4096
+_MOST_INLINED = 128
 
 
 def repeated(body: Sequence[Launch], turns: int, strides: Mapping[Tensor, int]) -> list[Launch]:
@@ -42,6 +44,10 @@ def _in_turn(launch: Launch, turn: int, strides: Mapping[Tensor, int]) -> Launch
     return replace(launch, arguments=arguments, sweeps=())
 
 
+def _kernels_within(kernel: Kernel) -> int:
+    return sum(_kernels_within(k) for k, _ in kernel.body) if isinstance(kernel, Repeat) else 1
+
+
 def _enclosing(
     kind: type[Repeat],
     arguments: list[Argument],
@@ -51,6 +57,8 @@ def _enclosing(
 ) -> Launch:
     if len({launch.kernel.faults for launch in body} - {()}) > 1:
         raise NotNative("faults that could not be told apart")
+    if sum(_kernels_within(launch.kernel) for launch in body) > _MOST_INLINED:
+        raise NotNative("too much for one function")
     scratch = At(temporary((max(launch.kernel.scratch_size for launch in body),), np.uint8))
     inlined = []
     for launch in body:
