@@ -9,7 +9,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["interp.formats", "interp.ir", "interp.passes.pattern"]):
+with atheris.instrument_imports(include=["interp.formats", "interp.ir", "interp.passes"]):
     import interp  # noqa: F401
     from tests.safety.fuzz_targets import TARGETS, attempt
 

@@ -13,6 +13,7 @@ from interp.ir.parser import parse_module
 from interp.ir.text import format_module
 from interp.passes.pattern import parse_pattern
 from interp.passes.pipeline import OPTIMIZING
+from tests.importing.test_onnx_models import small_network
 from tests.ir.samples import chain, everything
 from tests.safety.samples import endless_loop
 
@@ -39,6 +40,7 @@ def _load(source):
 
 TARGETS = {
     "model": Target(_load, _files),
+    "onnx": Target(_load, lambda: [small_network("n, 3, 8, 8")]),
     "text": Target(
         lambda data: _load(parse_module(data.decode(errors="replace"))),
         lambda: [format_module(module, complete=True).encode() for module in _modules()],

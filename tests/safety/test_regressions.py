@@ -13,6 +13,7 @@ from tests.conformance.declared import declared
 from tests.conformance.harness import assert_gives, assert_same, every_backend, random_inputs
 from tests.conformance.layers import add_layer
 from tests.conformance.single import build, fed
+from tests.importing.checks import onnx_model
 
 
 def assert_small_kernels_suffice(module, feed):
@@ -85,3 +86,9 @@ def test_a_result_whose_size_depends_on_data_cannot_overrun_a_variable():
         assert [y.tolist() for y in model.run(np.arange(9) == 4).values()] == [[[4]]]
         with pytest.raises(interp.ModelError, match=r"cannot hold int64\[9, 1\]"):
             model.run(np.ones(9, bool))
+
+
+def test_an_onnx_list_of_countless_axes_is_refused():
+    text = "g (float[2] x, int64[65536] axes) => (float[] y) { y = ReduceMin (x, axes) }"
+    with pytest.raises(interp.UnsupportedError, match="a list of more than"):
+        interp.load(onnx_model(text, opset=18))

@@ -13,6 +13,8 @@ from interp.passes.importing.value import Operand, Size, Value, alike, as_value,
 
 LARGEST = 2**31 - 1
 
+_MOST_ENTRIES = 1024  # each that only a run gives takes operations of its own
+
 
 def known(sizes: Sequence[Size]) -> Shape:
     """With -1 for each that only a run can tell."""
@@ -50,6 +52,8 @@ def entries(sizes: Value | Sequence[Size]) -> list[Size]:
         return entries(sizes.operands[0])
     if sizes.signature[0] < 0:
         raise UnsupportedError("the rank of its result is not known before a run")
+    if sizes.extent(0) > _MOST_ENTRIES:
+        raise UnsupportedError(f"a list of more than {_MOST_ENTRIES} sizes is not supported")
     return [as_size(sizes.entry(position)) for position in range(sizes.extent(0))]
 
 
