@@ -48,7 +48,10 @@ class RowNorm(Kernel):
 class LogSoftmax(RowNorm):
     def measure(self, x: Pointer, length: Value) -> Callable[[Value], Value]:
         highest = row_maximum(x, length, self.lanes, -np.inf)
-        logarithm = xp.log(self._sum(x, length, FLOAT32, lambda values: xp.exp(values - highest)))
+        total = self._sum(x, length, FLOAT64, lambda v: xp.exp(v - highest).astype(FLOAT64))
+        # A sum just above 1 has a small logarithm, all of which its rounding may hold.
+        rounded = total.astype(FLOAT32)
+        logarithm = xp.log(rounded) + (total - rounded.astype(FLOAT64)).astype(FLOAT32) / rounded
         return lambda values: values - highest - logarithm
 
 
