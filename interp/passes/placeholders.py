@@ -9,6 +9,7 @@ from interp.ir import Graph
 from interp.ops.checking import infer_shapes
 
 _ROOMY_SIZE = 256
+_ROOMY_VOLUME_SIZE = 32  # 256 on each of three axes would pass the memory limit
 
 
 @contextlib.contextmanager
@@ -20,9 +21,11 @@ def roomy_placeholders(graphs: Sequence[Graph]) -> Iterator[None]:
     cramped = [graph for graph in graphs if _is_cramped(graph)]
     stored = {tensor: tensor.shape for graph in cramped for tensor in graph.tensors()}
     for graph in cramped:
+        is_volume = any(len(x.dynamic_axes - {0}) > 2 and x.rank > 4 for x in graph.inputs)
+        roomy = _ROOMY_VOLUME_SIZE if is_volume else _ROOMY_SIZE
         for x in graph.inputs:
             sizes = enumerate(x.shape)
-            x.shape = tuple(_ROOMY_SIZE if i and i in x.dynamic_axes else n for i, n in sizes)
+            x.shape = tuple(roomy if i and i in x.dynamic_axes else n for i, n in sizes)
         infer_shapes(graph)
     try:
         yield
