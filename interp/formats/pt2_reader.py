@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -36,6 +37,7 @@ _NAME_KEYS = {
     "buffer": "buffer_name",
     "tensor_constant": "tensor_constant_name",
 }
+_ON_SIZES = re.compile(r"^(_operator|torch)\.")  # arithmetic that has twins among ATen's operators
 _OPERAND_FORMS = ("as_tensor", "as_none", "as_sym_int", "as_sym_bool", "as_sym_float")
 # Where and how a tensor is kept has no bearing on its values.
 _STORAGE_ARGUMENTS = ("device", "layout", "pin_memory", "memory_format", "non_blocking", "copy")
@@ -122,7 +124,7 @@ class _Reader:
 
     def _node(self, node: Json) -> Operation:
         """Leading tensors are operands. The other arguments are options, under their own names."""
-        parts = node["target"].removeprefix("torch.ops.").replace("_operator.", "aten.").split(".")
+        parts = _ON_SIZES.sub("aten.", node["target"].removeprefix("torch.ops.")).split(".")
         given = [each for each in node["inputs"] if each["name"] not in _STORAGE_ARGUMENTS]
         leading = list(itertools.takewhile(_is_operand, given))
         inputs = [self._value(each["arg"]) for each in leading]

@@ -51,7 +51,7 @@ def small_network(shape):
     )
 
 
-@pytest.mark.parametrize("shape", ["1, 3, 16, 16", "n, 3, h, w"])
+@pytest.mark.parametrize("shape", ["1, 3, 16, 16", "n, c, h, w"])
 def test_layout_moves_through_a_network(shape):
     others = [[normal(2, 3, 21, 13)]] if "n" in shape else []
     found = kinds(check_everywhere(small_network(shape), [normal(1, 3, 16, 16)], *others))
@@ -133,6 +133,30 @@ def test_branches_and_loops_see_outer_values():
     model, x = interp.load(content), np.float32([1, 2])
     assert_close(model.run(x, np.int64(2), np.True_), [x, np.stack([-x, 0 * x])])
     assert_close(model.run(x, np.int64(0), np.False_), [x, np.zeros((0, 2), np.float32)])
+
+
+def test_suppression_of_a_dynamic_number_of_boxes():
+    text = """g (float[1, n, 4] boxes, float[1, 3, n] scores) => (float[] kept) {
+        rows = NonMaxSuppression (boxes, scores, limit, overlap, threshold)
+        chosen = Gather <axis = 1> (rows, last)
+        kept = Gather <axis = 1> (boxes, chosen)
+    }"""
+    numbers = {"overlap": np.float32([0.1]), "threshold": np.float32([0]), "limit": np.int64([4])}
+    feeds = [[normal(1, count, 4), normal(1, 3, count)] for count in (20, 3)]
+    check_everywhere(onnx_model(text, last=np.int64(-1), **numbers), *feeds)
+
+
+def test_damaged_files_give_errors():
+    content, generator = small_network("n, 3, 16, 16"), np.random.default_rng(0)
+    refused = 0
+    for _ in range(300):
+        damaged = np.frombuffer(content, np.uint8).copy()
+        damaged[generator.integers(2, 500)] = generator.integers(128)
+        try:
+            interp.load(damaged.tobytes(), backend="reference")
+        except interp.Error:
+            refused += 1
+    assert refused > 100
 
 
 def test_quantisation_pairs_fold_into_integer_operations():

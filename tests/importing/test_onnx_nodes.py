@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import onnx
+import pytest
 from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
@@ -35,13 +36,18 @@ def check(case, model):
             )
 
 
-def test_each_passes_or_is_refused():
+@pytest.fixture(scope="module")
+def cases():
     with warnings.catch_warnings(action="ignore"):
-        cases = [case for case in collect_testcases(None) if "_expanded" not in case.name]
+        return [case for case in collect_testcases(None) if "_expanded" not in case.name]
+
+
+@pytest.mark.parametrize("backend", ["reference", pytest.param("native", marks=pytest.mark.heavy)])
+def test_each_passes_or_is_refused(cases, backend):
     refused = []
     for case in cases:
         try:
-            model = interp.load(case.model.SerializeToString(), backend="reference")
+            model = interp.load(case.model.SerializeToString(), backend)
         except interp.UnsupportedError:
             refused.append(case.name)
         else:

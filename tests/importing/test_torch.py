@@ -87,6 +87,7 @@ CASES = {
         each(
             nn.Conv1d(4, 3, 3, 2, 1),
             nn.ConvTranspose1d(4, 3, 3, 2),
+            nn.utils.parametrizations.weight_norm(nn.Conv1d(4, 3, 2), dim=2),
             nn.MaxPool1d(2),
             nn.AvgPool1d(3, 2, 1),
             nn.InstanceNorm1d(4, affine=True),
@@ -111,6 +112,7 @@ CASES = {
             nn.Upsample(size=(20, 5), mode="bilinear", align_corners=True),
             nn.Upsample(scale_factor=2, mode="bicubic"),
             nn.PixelShuffle(2),
+            Apply(lambda x: F.grid_sample(x, x[..., :2], align_corners=False)),
         ),
     ),
     "norms": (
@@ -135,7 +137,7 @@ CASES = {
         Apply(
             lambda x: [
                 torch.cat(x.chunk(2, 1)[::-1], 3)[:, :, 1::2, -5:].flatten(1),
-                x.permute(0, 2, 3, 1)[:, 2].unsqueeze(1).expand(-1, 3, -1, -1).flip(2),
+                x.permute(0, 2, 3, 1)[:, 2].unsqueeze(1).expand(-1, 3, -1, -1).flip(2).roll(2, 3),
                 F.pad(x, (1, -2, 3, 0), value=2.5).repeat(1, 2, 1, 1),
                 torch.stack([x.amax((2, 3)), x.sum(-1).mean(-1), x.var((2, 3))], -1),
                 *x.topk(2, 1),
@@ -223,6 +225,18 @@ def test_training_mode_updates_statistics_as_pytorch_does():
         interp.load(as_pt2(module, x))
 
 
+def test_a_computed_size_still_gives_a_builtin_resize():
+    module = Apply(lambda x: F.interpolate(x[:, :, ::2], x.shape[2:], mode="bilinear"))
+    model = interp.load(as_onnx(module, normal(*IMAGE), dynamic_axes={"x": [0, 2, 3]}))
+    assert kinds(model)["RESIZE_BILINEAR"] == 1
+    assert_close(model.run(normal(3, 4, 7, 5)), truth(module, normal(3, 4, 7, 5)))
+
+
+def test_adaptive_pools_of_uneven_cells():
+    x, module = normal(*IMAGE), each(nn.AdaptiveAvgPool2d((4, 7)), nn.AdaptiveAvgPool2d((11, 3)))
+    assert_close(interp.load(as_pt2(module, x)).run(x), truth(module, x))
+
+
 def test_changes_in_place_are_refused_where_a_view_would_show_them():
     def hidden(x):
         return (x * 2).relu_().add_(x)
@@ -230,6 +244,8 @@ def test_changes_in_place_are_refused_where_a_view_would_show_them():
     def visible(x):
         y = x * 2
         y[0].relu_()
+        y[:, 1::2] = 5
+        y[torch.tensor([1, 0]), torch.tensor([-1, 0])] += x[0, 0]
         return y
 
     x = normal(2, 3)

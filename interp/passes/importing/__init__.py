@@ -7,6 +7,7 @@ from dataclasses import replace
 from interp.ir import Module
 from interp.ops.checking import check_module
 from interp.passes.calls import reachable
+from interp.passes.importing.channels import pin_channels
 from interp.passes.importing.layout import move_channels_last
 from interp.passes.importing.mutation import remove_mutation
 from interp.passes.importing.registry import known_kinds
@@ -18,8 +19,8 @@ __all__ = ["known_kinds", "move_channels_last", "translate_module"]
 def translate_module(foreign: Module, dialect: str) -> Module:
     """A checked module of our operations, node for node. `move_channels_last` comes next."""
     known_kinds(dialect)
-    if dialect == "aten":
-        remove_mutation(foreign.main)
+    prepare = remove_mutation if dialect == "aten" else pin_channels
+    prepare(foreign.main)
     graph = translate(foreign.main)
     signatures = [replace(signature, graph=graph) for signature in foreign.signatures]
     module = Module(list(reachable([graph])), signatures, foreign.description)

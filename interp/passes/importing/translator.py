@@ -109,7 +109,7 @@ class _Translator:
             self.assignments += multi_op("COPY_VARIABLE", [value], node.outputs)
         if node not in self._calls:
             return
-        results = self._call(self._calls[node])
+        results = self._call(self._calls[node], narrows=node.outputs[0].dtype == UNTYPED)
         for position, tensor in enumerate(node.outputs):
             if tensor not in self._needed:
                 continue
@@ -118,7 +118,8 @@ class _Translator:
             value = self._values[tensor] = _as_declared(result, tensor)
             value.tensor.name = value.tensor.name or tensor.name
 
-    def _call(self, call: Call) -> Sequence[Value | None]:
+    def _call(self, call: Call, narrows: bool) -> Sequence[Value | None]:
+        """It narrows the results to the operands' types where the file states none for them."""
         wider = _WIDER[call.conversion.widens]
         originals: dict[DType, DType] = {}  # the first operand of each wide type decides
 
@@ -128,7 +129,7 @@ class _Translator:
             if not isinstance(argument, Value):
                 return argument
             value = argument.cast(wider.get(argument.dtype.name, argument.dtype))
-            originals.setdefault(value.dtype, argument.dtype)
+            originals.setdefault(value.dtype, argument.dtype if narrows else value.dtype)
             return value
 
         positional = [widened(self._resolve(each)) for each in call.positional]

@@ -45,9 +45,7 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
 def working_type(node: Operation) -> DType:
     """The result's type, or the one that a narrow result is computed in."""
     dtype = node.outputs[0].dtype
-    if dtype == UNTYPED or dtype.itemsize >= 4:
-        return np.dtype(np.int32) if dtype == UNTYPED else dtype
-    return np.dtype(np.int32 if dtype.kind in "biu" else np.float32)
+    return dtype if dtype.itemsize >= 4 else np.dtype("int32" if dtype.kind in "biu" else "float32")
 
 
 def promoted(*operands: Number) -> list[Value]:
@@ -61,7 +59,8 @@ def promoted(*operands: Number) -> list[Value]:
 
 @converts(*(f"aten::{name}" for name in _UNARY))
 def unary(x: Value, *, node: Operation) -> Value:
-    return _UNARY[node.kind.removeprefix("aten::")](x.cast(working_type(node)))
+    is_size = node.outputs[0].dtype == UNTYPED
+    return _UNARY[node.kind.removeprefix("aten::")](x if is_size else x.cast(working_type(node)))
 
 
 @converts(*(f"aten::{name}" for name in _BINARY))

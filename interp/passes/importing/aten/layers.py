@@ -11,6 +11,7 @@ from interp.ir import Operation
 from interp.passes.importing.blocks import formulas, matrices, resizing, windows
 from interp.passes.importing.blocks.movement import along, full, iota, triangle
 from interp.passes.importing.blocks.resizing import Axis, Interpolation
+from interp.passes.importing.blocks.sampling import grid_sample
 from interp.passes.importing.blocks.sizes import as_size, entries, maximum, real, where
 from interp.passes.importing.blocks.windows import Window
 from interp.passes.importing.registry import converts
@@ -152,6 +153,17 @@ def upsample(
             new = int(old * scale) if isinstance(old, int) else as_size(real(old) * scale)
             axes[axis] = _sampled(old, new, scale, interpolation, align_corners)
     return resizing.resize(x, axes, interpolation)
+
+
+@converts("aten::grid_sampler", "aten::grid_sampler_2d", "aten::grid_sampler_3d")
+def sample_grid(
+    x: Value,
+    grid: Value,
+    interpolation_mode: Literal[0, 1],
+    padding_mode: Literal[0, 1],
+    align_corners: bool,
+) -> Value:
+    return grid_sample(x, grid, interpolation_mode == 1, padding_mode == 1, align_corners)
 
 
 def _sampled(

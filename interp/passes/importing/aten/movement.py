@@ -139,6 +139,16 @@ def flip(x: Value, dims: Sequence[int]) -> Value:
     return functools.reduce(movement.flip, dims, x)
 
 
+@converts("aten::roll")
+def roll(x: Value, shifts: Sizes, dims: Sequence[int] = ()) -> Value:
+    if not dims:
+        return reshape(roll(movement.flatten(x), shifts, [0]), x.sizes)
+    for shift, axis in zip(entries(shifts), dims):
+        n = x.sizes[axis]
+        x = op("GATHER", x, (movement.iota(n) - shift) % n, axis=x.axis(axis))
+    return x
+
+
 @converts("aten::pad", "aten::constant_pad_nd")
 def pad(
     x: Value,
@@ -202,6 +212,37 @@ def index(x: Value, indices: Sequence[Value | None]) -> Value:
     return y.transpose(
         *range(picked, picked + first), *range(picked), *range(picked + first, y.rank)
     )
+
+
+@converts("aten::index_put")
+def index_put(
+    x: Value, indices: Sequence[Value | None], values: Value, accumulate: bool = False
+) -> Value:
+    points = [each for each in indices if each is not None and each.dtype.kind == "i"]
+    if len(points) < len(indices):
+        raise UnsupportedError("only integer indices of the leading axes are supported")
+    sizes = [*functools.reduce(Value.__add__, points).sizes, *x.sizes[len(points) :]]
+    updates = movement.broadcast(values, sizes)
+    return indexing.put_points(x, points, updates, "add" if accumulate else "none")
+
+
+@converts("aten::slice_scatter", "aten::select_scatter")
+def assign_slice(
+    x: Value,
+    src: Value,
+    *,
+    dim: int = 0,
+    start: Size | None = None,
+    end: Size | None = None,
+    step: Size = 1,
+    index: Size | None = None,
+) -> Value:
+    """What an assignment to a slice becomes."""
+    if index is None:
+        places, src = cut(movement.iota(x.sizes[dim]), 0, start, end, step), src.move_axis(dim, 0)
+    else:
+        places = as_value(index)
+    return indexing.put_points(x.move_axis(dim, 0), [places], src, "none").move_axis(0, dim)
 
 
 @converts("aten::nonzero")

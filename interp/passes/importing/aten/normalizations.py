@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from interp.errors import UnsupportedError
-from interp.passes.importing.blocks import norms
+from interp.passes.importing.blocks import formulas, norms
 from interp.passes.importing.blocks.sizes import product, real
 from interp.passes.importing.registry import converts, spelled
 from interp.passes.importing.value import Size, Value
@@ -97,6 +97,12 @@ def rms_norm(
 ) -> Value:
     epsilon = float(np.finfo(np.float32).eps) if eps is None else eps
     return norms.rms_norm(x, -len(normalized_shape), weight, epsilon)
+
+
+@converts("aten::_weight_norm")
+def weight_norm(v: Value, g: Value, dim: int = 0) -> Value:
+    """A `dim` of -1 stands for none, not for the last."""
+    return v * (g / formulas.norm(v, 2, [axis for axis in range(v.rank) if axis != dim]))
 
 
 @converts("aten::group_norm")

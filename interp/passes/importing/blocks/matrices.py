@@ -18,10 +18,11 @@ def dense(x: Value, weights: Value, bias: Value | None = None) -> Value:
     """The weights are (outputs, inputs), and the bias is a vector."""
     if x.rank == 1:
         return dense(x.unsqueeze(0), weights, bias).squeeze(0)
+    signature = (*x.signature[:-1], weights.signature[0])
     if weights.twins or 0 in weights.signature or not _is_stored(weights):
-        y = op("BATCH_MATMUL", x, weights, adj_y=True)
+        y = op("BATCH_MATMUL", x, weights, adj_y=True, signature=signature)
         return y if bias is None else y + bias
-    return op("FULLY_CONNECTED", x, weights, bias, keep_num_dims=x.rank > 2)
+    return op("FULLY_CONNECTED", x, weights, bias, keep_num_dims=x.rank > 2, signature=signature)
 
 
 def matmul(a: Value, b: Value) -> Value:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from interp.limits import current_limits
 from interp.passes.importing.blocks.formulas import reduce
 from interp.passes.importing.blocks.movement import cut, extend, flatten, reshape
 from interp.passes.importing.value import Value, multi_op, op
@@ -78,6 +79,7 @@ def local_response(x: Value, size: int, alpha: float, beta: float, bias: float) 
     if size % 2 and x.rank == 4:
         kind, radius = "LOCAL_RESPONSE_NORMALIZATION", size // 2
         return _like(op(kind, image, radius=radius, alpha=alpha / size, beta=beta, bias=bias), x)
+    current_limits().check("operations", size, "its size")
     squares = extend(image * image, [(0, 0)] * (x.rank - 1) + [((size - 1) // 2, size // 2)])
     total = op("ADD_N", *(cut(squares, -1, at, at + x.sizes[1]) for at in range(size)))
     return _like(image / (total * (alpha / size) + bias) ** beta, x)

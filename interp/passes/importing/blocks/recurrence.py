@@ -115,4 +115,4 @@ def run_sequence(
 
 
 def equal_parts(x: Value, count: int) -> list[Value]:
-    return split(x, -1, [x.extent(-1) // count] * count)
+    return split(x, -1, [x.sizes[-1] // count] * count)

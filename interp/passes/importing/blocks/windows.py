@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from interp.errors import ModelError, UnsupportedError
+from interp.limits import current_limits
 from interp.passes.importing.blocks.movement import (
     Margins,
     concatenate,
@@ -38,6 +39,7 @@ class Window(NamedTuple):
             raise ModelError(f"its window does not have the {x.rank - 2} axes of its input")
         if min(*self.size, *self.strides, *self.dilations) < 1:
             raise ModelError("its window's sizes, strides and dilations must be positive")
+        current_limits().check("operations", sum(self.size), "the taps of its window")
         if x.rank > 5:
             raise UnsupportedError("a window has at most 3 axes")
 
@@ -79,6 +81,11 @@ def convolve(x: Value, weights: Value, bias: Value | None, window: Window, group
     image, options = _padded(x.move_axis(1, -1), window, 0)
     axes = "dhw"[2 - x.rank :]
     options |= {f"dilation_{axis}_factor": n for axis, n in zip(axes, window.dilations)}
+    options["signature"] = (
+        x.signature[0],
+        *[-1] * len(axes),
+        channels // groups if x.rank == 5 else channels,
+    )
     if x.rank == 5:
         filters = weights.transpose(2, 3, 4, 1, 0)
         parts = zip(*(_grouped(each, -1, groups) for each in (image, filters, bias)))
@@ -204,4 +211,5 @@ def _strides(window: Window) -> dict[str, Any]:
 
 
 def _grouped(x: Value, axis: int, groups: int) -> list[Value]:
+    current_limits().check("operations", groups, "its groups")
     return split(x, axis, [x.sizes[axis] // groups] * groups) if groups > 1 else [x]

@@ -127,6 +127,8 @@ def slice_axes(
     first = entries(starts)
     named = range(len(first)) if axes is None else entries(axes)
     strides = by_axis(named, [1] * len(first) if steps is None else entries(steps), [1] * x.rank)
+    if is_packed(x) and strides == [1] and is_known(*first, *entries(ends)):
+        return vector(entries(x)[slice(*known([*first, *entries(ends)]))]).cast(x.dtype)
     # Going backwards from before the first element, Python takes nothing and ONNX takes that one.
     begins = zip(by_axis(named, first, [0] * x.rank), strides, x.sizes)
     first = [at if step == 1 or at in (0, -1) else maximum(at, -n) for at, step, n in begins]

@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+import numpy as np
+
+from interp.errors import UnsupportedError
 from interp.ir import Operation
 from interp.passes.importing.blocks import norms
 from interp.passes.importing.blocks.movement import flatten, reshape, tile
@@ -58,7 +61,7 @@ def group_norm(
     return norms.group_norm(x, num_groups, scale, shift, epsilon)
 
 
-@converts("onnx::LayerNormalization")
+@converts("onnx::LayerNormalization", widens="nothing")
 def layer_norm(
     x: Value,
     scale: Value,
@@ -68,7 +71,12 @@ def layer_norm(
     epsilon: float,
     stash_type: _FLOAT32,
 ) -> list[Value]:
-    return norms.layer_norm(x, axis, scale, shift, epsilon)
+    """The statistics stay in float32."""
+    if x.dtype.itemsize > 4:
+        raise UnsupportedError(f"{x.dtype} is not supported")
+    gamma, beta = (None if each is None else each.cast(np.float32) for each in (scale, shift))
+    y, *statistics = norms.layer_norm(x.cast(np.float32), axis, gamma, beta, epsilon)
+    return [y.cast(x.dtype), *statistics]
 
 
 @converts("onnx::RMSNormalization")
