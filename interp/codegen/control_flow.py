@@ -1,6 +1,6 @@
 """Plan WHILE and IF as launches, where their shapes are stable and their subgraphs all native.
 
-Any other stays a deferred operation, which Python runs, and which Ctrl-C can stop.
+Any other stays a deferred operation, which Python runs.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from interp.codegen.launch import Launch
 from interp.codegen.lower import Lowered, lower
 from interp.codegen.lowering.launched import Launched
 from interp.codegen.lowering.map import copy_launch
-from interp.codegen.lowering.repeat import conditional, is_heavy, repeated
+from interp.codegen.lowering.repeat import conditional, is_heavy, repeated, until_false
 from interp.codegen.lowering.site import Packings, temporary
 from interp.codegen.target import Target
 from interp.errors import Error
@@ -26,7 +26,7 @@ from interp.ops.plan import Alias
 from interp.ops.planning import Bindings, Step, bind_inputs, plan_stretch
 from interp.ops.scatter import UpdateSlice
 
-_MOST_CYCLES = 1 << 32  # Ctrl-C waits for a loop to end, so for about a second
+_LONGEST_COUNTED_CYCLES = 10**9  # Ctrl-C waits for a counted loop to end
 
 
 class _Body(NamedTuple):
@@ -49,6 +49,8 @@ class _Body(NamedTuple):
 class ControlFlow:
     target: Target
     packings: Packings
+    cycles_between_pauses: float = 10**7
+    """Any other loop returns to Python this often, so that Ctrl-C and a timeout can stop it."""
 
     def plan(self, operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
         """As `plan_stretch`."""
@@ -78,8 +80,9 @@ class ControlFlow:
             tensor: start if tensor is result else own
             for tensor, result, start, own in zip(body.inputs, body.outputs, starts, carried)
         }
-        if loop is None or (steps := loop.plan(bindings)) is None:
-            raise NotNative("a loop that depends on data")
+        steps = loop.plan(bindings) if loop else _all_steps(body, bindings)
+        if steps is None:
+            raise NotNative("a body that depends on data")
         if [bindings.get(t, t).type for t in body.outputs] != [start.type for start in starts]:
             raise NotNative("shapes that change from turn to turn")
         lowered = self._lower(body, steps, bindings)
@@ -91,20 +94,29 @@ class ControlFlow:
             if tensor is not output
         }
         turn = self._updating_in_place(lowered, moves) + self._assign(moves)
-        if loop.turns * sum(launch.cycles for launch in turn) > _MOST_CYCLES:
-            raise NotNative("a long loop")
-        launches = self._assign(dict(zip(carried, starts))) + repeated(turn, loop.turns, {})
-        return Launched(tuple(t.type for t in carried), launches, loop.turns * lowered.macs)
+        launches, types = self._assign(dict(zip(carried, starts))), tuple(t.type for t in carried)
+        if loop and loop.turns * sum(x.cycles for x in turn) <= _LONGEST_COUNTED_CYCLES:
+            launches += repeated(turn, loop.turns, {})
+        else:
+            launches.append(
+                self._tested_loop(operation.options["cond_subgraph_index"], carried, turn)
+            )
+        return Launched(types, launches, lowered.macs * (loop.turns if loop else 1))
+
+    def _tested_loop(self, condition: Graph, carried: list[Tensor], turn: list[Launch]) -> Launch:
+        bindings = dict(zip(condition.inputs, carried))
+        test = self._lower(condition, _all_steps(condition, bindings), bindings)
+        [verdict] = test.results
+        if verdict.size != 1 or is_heavy(turn):
+            raise NotNative("a faulty condition, or a body that is worth threads")
+        return until_false(test.launches, verdict, turn, self.cycles_between_pauses)
 
     def _choice(self, operation: Operation) -> Launched:
         (condition, *values), bodies, twins = operation.operands, [], []
         for name in ("else", "then"):
             graph = operation.options[f"{name}_subgraph_index"]
             bindings = dict(zip(graph.inputs, values))
-            steps, count = plan_stretch(graph.operations, bindings)
-            if count < len(graph.operations):
-                raise NotNative("a branch that depends on data")
-            bodies.append(self._lower(graph, steps, bindings))
+            bodies.append(self._lower(graph, _all_steps(graph, bindings), bindings))
             twins.append([bindings.get(tensor, tensor) for tensor in graph.outputs])
         if any(a.type != b.type for a, b in zip(*twins)) or not operation.outputs:
             raise NotNative("branches that differ in shape")
@@ -152,6 +164,13 @@ class ControlFlow:
         saved = {t: temporary(t.shape, t.dtype, like=t) for t in moves.values() if t in moves}
         pairs = [*saved.items(), *((saved.get(value, value), key) for key, value in moves.items())]
         return [copy_launch(self.target, *pair) for pair in pairs]
+
+
+def _all_steps(graph: Graph, bindings: Bindings) -> list[Step]:
+    steps, count = plan_stretch(graph.operations, bindings)
+    if count < len(graph.operations):
+        raise NotNative("a subgraph that depends on data")
+    return steps
 
 
 def _give_outputs(operation: Operation, like: Sequence[Tensor]) -> list[Tensor]:

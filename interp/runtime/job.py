@@ -9,6 +9,7 @@ from typing import NamedTuple
 from interp.codegen.calling import FRAME, Code
 from interp.errors import ExecutionError
 from interp.ir import Array
+from interp.runtime.deadline import check_deadline
 from interp.runtime.workers import WORKERS
 
 _RUN = ctypes.CFUNCTYPE(ctypes.c_int32)  # without declared arguments, ctypes converts none
@@ -30,7 +31,7 @@ class Job(NamedTuple):
     """The addresses of the driver's functions. `serve` is used only if there are helpers."""
     helpers: int
     faults: dict[int, str]
-    """The message for each status."""
+    """The message for each status. It is empty where the first launch has paused, and goes on."""
 
     def moved(self, distance: int) -> Job:
         """For the same code at other addresses."""
@@ -46,8 +47,10 @@ class Job(NamedTuple):
         helpers, serve = self.helpers, Code(self.serve, library)
 
         def run_alone() -> None:
-            if status := run(argument):
-                raise ExecutionError(self.faults[status])
+            while status := run(argument):
+                if self.faults[status]:
+                    raise ExecutionError(self.faults[status])
+                check_deadline()
 
         def run_with_workers() -> None:
             if WORKERS.in_use.locked():

@@ -12,6 +12,7 @@ import numpy as np
 from interp.codegen import driver
 from interp.codegen.calling import Code
 from interp.codegen.jit import Definition
+from interp.codegen.kernels.repeat import PAUSE
 from interp.codegen.kernels.slide import Slide
 from interp.codegen.launch import At, Call, Launch, Phase
 from interp.codegen.lower import Lowered, exposed_tensors, lower
@@ -77,7 +78,12 @@ def _short_pieces(lowered: Sequence[Lowered]) -> list[list[Lowered]]:
         if cycles > _LONGEST_CALL_CYCLES:
             pieces.append([])
             cycles = 0
-        pieces[-1].append(item)
+        if item.launches and PAUSE in item.launches[-1].kernel.faults:
+            # After a pause the whole call is made again, so nothing may precede the loop in it.
+            pieces[-1].append(item._replace(launches=item.launches[:-1]))
+            pieces.append([item._replace(launches=item.launches[-1:])])
+        else:
+            pieces[-1].append(item)
         cycles += sum(launch.cycles for launch in item.launches)
     return pieces
 
@@ -151,7 +157,7 @@ class NativeStretch:
                     kernel_words.append(header_size + len(parts) + 1)
                     parts += [3 + len(words), addresses[launch.kernel], tags.get(launch, 0), *words]
         faults = {
-            tags[launch] + status: f"{operation.label}: {fault}"
+            tags[launch] + status: fault and f"{operation.label}: {fault}"
             for launch, operation in self._sources.items()
             for status, fault in enumerate(launch.kernel.faults, 1)
         }

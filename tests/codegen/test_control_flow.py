@@ -9,7 +9,7 @@ from interp.ir import Operation
 from interp.runtime.code import CODE
 from tests.conformance.declared import declared
 from tests.conformance.harness import assert_conforms, assert_gives, is_native, random_array
-from tests.conformance.test_control_flow import X, choice, doubled, subgraph, unary
+from tests.conformance.test_control_flow import X, choice, countdown, doubled, subgraph, unary
 
 COUNTER = ((), np.int32)
 
@@ -105,7 +105,7 @@ def test_an_index_beyond_the_sequence_is_an_error():
 @pytest.mark.parametrize("test", ["LESS", "LESS_EQUAL", "NOT_EQUAL", "GREATER"])
 def test_values_change_places_at_once(test):
     module = counted(lambda b, i, x, y, z: [y, x, b.op("ADD", x, z)], 3, count=3, test=test)
-    assert is_native(module) == (test != "GREATER")
+    assert is_native(module)
     feed, swaps = [X, 10 * X, 100 * X], {"LESS_EQUAL": 4, "GREATER": 0}.get(test, 3)
     x, y, z = feed
     for _ in range(swaps):
@@ -119,8 +119,20 @@ def test_a_growing_loop_is_left_to_python():
     assert_conforms(module, [X])
 
 
-def test_a_long_loop_is_left_where_it_can_be_interrupted():
-    assert not is_native(counted(lambda builder, i, x: [builder.op("NEG", x)], 2**31 - 1))
+def test_a_loop_goes_on_after_its_pauses():
+    module = countdown(1, lambda builder, x: builder.op("ADD", x, 1.0))
+    assert is_native(module)
+    model = interp.load(module)
+    for count in (0, 1, 3_000_000):
+        remaining, y = model.run(count, X).values()
+        assert (remaining, y.tolist()) == (0, (X + count).tolist())
+
+
+def test_a_timeout_stops_an_endless_loop():
+    module = countdown(0, lambda builder, x: builder.op("NEG", x))
+    assert is_native(module)
+    with pytest.raises(interp.TimeLimitError):
+        interp.load(module, timeout=0.05).run(1, X)
 
 
 def test_a_heavy_body_is_shared_among_threads():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,9 @@ from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.types import BOOL, UINT8
 from interp.codegen.emit.value import Value
 from interp.codegen.kernels.kernel import Arguments, Kernel
+
+PAUSE = ""
+"""Among a kernel's faults, the status with which it asks to be called again."""
 
 
 class Inlined(NamedTuple):
@@ -33,18 +37,14 @@ class Repeat(Kernel):
     @property
     def faults(self) -> tuple[str, ...]:  # type: ignore[override]
         """The kernels that can fail must agree on these."""
-        return max((kernel.faults for kernel, _ in self.body), key=len)
+        return max((kernel.faults for kernel, _ in self.body), key=len, default=())
 
     def turns(self, arguments: Arguments) -> Value:
         return arguments.size()
 
     def emit(self, function: Function, arguments: Arguments) -> None:
         with function.loop(0, self.turns(arguments)) as turn:
-            for kernel, words in self.body:
-                call = _Advancing(arguments, words, turn.index)
-                kernel.emit(function, call)
-                while call.words_left:
-                    call.size()
+            _inline(self.body, arguments, turn.index)
 
 
 class Branch(Repeat):
@@ -53,6 +53,37 @@ class Branch(Repeat):
     def turns(self, arguments: Arguments) -> Value:
         condition, wanted = arguments.pointer(BOOL).load(), arguments.size()
         return (condition == (wanted != 0)).astype(wanted.dtype)
+
+
+@dataclass(frozen=True)
+class While(Repeat):
+    """Each turn runs the first `tests` kernels, and the others unless a bool is then false.
+
+    Arguments: the turns after which it pauses, the bool, and the calls.
+    """
+
+    tests: int
+
+    @property
+    def faults(self) -> tuple[str, ...]:  # type: ignore[override]
+        return (*super().faults, PAUSE)
+
+    def emit(self, function: Function, arguments: Arguments) -> None:
+        turns, verdict = arguments.size(), arguments.pointer(BOOL)
+        with function.loop(0, turns) as turn:
+            _inline(self.body[: self.tests], arguments, turn.index)
+            with function.when(~verdict.load()):
+                function.finish()
+            _inline(self.body[self.tests :], arguments, turn.index)
+        function.fail_if(function.constant(True, BOOL), len(self.faults))
+
+
+def _inline(body: Sequence[Inlined], arguments: Arguments, turn: Value) -> None:
+    for kernel, words in body:
+        call = _Advancing(arguments, words, turn)
+        kernel.emit(turn.function, call)
+        while call.words_left:
+            call.size()
 
 
 class _Advancing(Arguments):

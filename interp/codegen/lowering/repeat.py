@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from interp.codegen.emit.types import NotNative
 from interp.codegen.kernels.kernel import Kernel
-from interp.codegen.kernels.repeat import Branch, Inlined, Repeat
+from interp.codegen.kernels.repeat import Branch, Inlined, Repeat, While
 from interp.codegen.launch import Argument, At, Launch
 from interp.codegen.lowering.site import temporary
 from interp.ir import Tensor
@@ -18,6 +19,7 @@ from interp.ir import Tensor
 _HEAVY_CYCLES = 100_000
 _MOST_UNROLLED = 4096
 _MOST_INLINED = 128
+_CYCLES_PER_TURN = 50
 
 
 def repeated(body: Sequence[Launch], turns: int, strides: Mapping[Tensor, int]) -> list[Launch]:
@@ -29,6 +31,16 @@ def repeated(body: Sequence[Launch], turns: int, strides: Mapping[Tensor, int]) 
 
 def conditional(body: Sequence[Launch], condition: Tensor, wanted: bool) -> Launch:
     return _enclosing(Branch, [At(condition), int(wanted)], body, {}, 1)
+
+
+def until_false(
+    test: Sequence[Launch], verdict: Tensor, body: Sequence[Launch], cycles: float
+) -> Launch:
+    """It pauses after about that many cycles."""
+    launches = [*test, *body]
+    turns = min(1 + int(cycles / (_CYCLES_PER_TURN + sum(x.cycles for x in launches))), 2**31 - 1)
+    kind = functools.partial(While, tests=len(test))
+    return _enclosing(kind, [turns, At(verdict)], launches, {}, turns)
 
 
 def is_heavy(body: Sequence[Launch]) -> bool:
@@ -49,7 +61,7 @@ def _kernels_within(kernel: Kernel) -> int:
 
 
 def _enclosing(
-    kind: type[Repeat],
+    kind: Callable[[tuple[Inlined, ...]], Repeat],
     arguments: list[Argument],
     body: Sequence[Launch],
     strides: Mapping[Tensor, int],
@@ -59,7 +71,8 @@ def _enclosing(
         raise NotNative("faults that could not be told apart")
     if sum(_kernels_within(launch.kernel) for launch in body) > _MOST_INLINED:
         raise NotNative("too much for one function")
-    scratch = At(temporary((max(launch.kernel.scratch_size for launch in body),), np.uint8))
+    size = max((launch.kernel.scratch_size for launch in body), default=0)
+    scratch = At(temporary((size,), np.uint8))
     inlined = []
     for launch in body:
         call: list[Argument] = [0, launch.tasks, 0, launch.blocks]

@@ -21,6 +21,7 @@ from interp.runtime.native import argument_words
 from interp.runtime.placement import ARENA, Place, Placement, place_tensors, share_memory
 from interp.runtime.state import State
 
+_NEVER = 1e30  # cycles: nothing could resume a loop that paused
 _MOST_BYTES = (1 << 31) - 1  # offsets are 32-bit words
 
 
@@ -45,7 +46,7 @@ def lay_out(graph: Graph, target: Target) -> Layout:
         tensor.dynamic_axes = frozenset()
     inputs = [t if t.is_variable else replace(t, data=None) for t in graph.inputs]
     bindings = dict(zip(graph.inputs, inputs))
-    planned, count = ControlFlow(target, {}).plan(graph.operations, bindings)
+    planned, count = ControlFlow(target, {}, _NEVER).plan(graph.operations, bindings)
     _refuse(graph.operations[count : count + 1])
     steps, outputs, views = share_memory(planned, [bindings.get(t, t) for t in graph.outputs])
     work = lower(steps, outputs, views, target, {})
