@@ -93,15 +93,21 @@ def test_shape_arithmetic_follows_dynamic_axes():
             leading = Slice (shape, zeros, twos)
             target = Concat <axis = 0> (leading, heads)
             b = Reshape (a, target)
-            y = Softmax <axis = 1> (b)
+            c = Softmax <axis = 1> (b)
+            half = Div (t, two)
+            kept = Range (zero, half, one)
+            rest = Gather <axis = 1> (c, kept)
+            y = Concat <axis = 1> (c, rest)
         }""",
+        zero=np.int64(0),
         one=np.int64(1),
+        two=np.int64(2),
         zeros=np.int64([0]),
         twos=np.int64([2]),
         heads=np.int64([2, -1]),
         table=normal(77, 6),
     )
-    check_everywhere(content, [normal(1, 1, 6)], [normal(3, 77, 6)], [normal(2, 5, 6)])
+    check_everywhere(content, [normal(1, 2, 6)], [normal(3, 77, 6)], [normal(2, 5, 6)])
 
 
 @pytest.mark.parametrize("steps", [3, "t"])

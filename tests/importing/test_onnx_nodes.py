@@ -10,8 +10,8 @@ from onnx.backend.test.case.node import collect_testcases
 
 import interp
 
-# The expected values come from a softmax that rounds to float16 at each of its steps. Ours rounds
-# once, and ends two float16 steps away in 2 of 192 elements, as far as ONNX Runtime does.
+# The expected values are computed in float16, and are further from float64's than ours are. We end
+# two float16 steps from them in 2 of 192 elements, as far as ONNX Runtime does.
 ROUNDS_DIFFERENTLY = {"test_attention_4d_causal_fp16": 2 * np.finfo(np.float16).eps}
 BFLOAT16_TOLERANCE = 2**-6  # as in ONNX's own runner
 

@@ -168,7 +168,16 @@ def alike(*operands: Operand) -> list[Value]:
 
 
 def binary(kind: str, left: Operand, right: Operand) -> Value:
-    return op(kind, *alike(left, right), dtype=np.bool if kind in _PREDICATES else None)
+    a, b = alike(left, right)
+    if kind == "FLOOR_DIV" and a.dtype == np.int64 and _holds_sizes(a) and _holds_sizes(b):
+        return op(kind, a.cast(np.int32), b.cast(np.int32)).cast(a.dtype)  # LiteRT has no int64 one
+    return op(kind, a, b, dtype=np.bool if kind in _PREDICATES else None)
+
+
+def _holds_sizes(value: Value) -> bool:
+    """Whether it follows from shapes and constants alone, and fits in int32 as sizes do."""
+    trials = value.twins.values() or [value.tensor]
+    return all(t.data is not None and (abs(t.data.astype(float)) < 2**31).all() for t in trials)
 
 
 def op(
