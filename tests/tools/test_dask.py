@@ -16,6 +16,7 @@ from interp.tools.media.options import Reading
 from tests.tools.samples import written
 
 distributed = pytest.importorskip("distributed", reason="needs the test-heavy extra")
+pytestmark = pytest.mark.heavy
 
 ROOT = Path(__file__).parents[2]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

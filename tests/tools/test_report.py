@@ -40,6 +40,7 @@ def test_text_from_the_model_is_escaped():
     assert (html.count("<script>"), html.count("<img")) == (1, 0)
 
 
+@pytest.mark.heavy
 def test_in_a_browser(page, tmp_path):
     path, requests, errors = tmp_path / "report.html", [], []
     path.write_text(marked_up_report(), "utf-8")
