@@ -78,6 +78,7 @@ def _kernel_name(name: str, number: int) -> str:
     return f"{name}.kernel{number}"
 
 
+@np.errstate(all="ignore")  # as in `Kernel.define`
 def _define_kernel(
     module: Assembly, name: str, kernel: Kernel, shared: SharedWords, target: Target
 ) -> None:
