@@ -84,6 +84,16 @@ def test_rounding_needs_no_maths_library(device):
     assert_device_conforms(device, *quantize)
 
 
+@pytest.mark.parametrize("device", MICROCONTROLLERS)
+def test_a_lookup_with_a_scale_that_is_a_power_of_two(device):
+    builder = Builder()
+    table = builder.constant(np.arange(24, dtype=np.int8).reshape(3, 8), Quantization.of(0.5))
+    rows = builder.op(
+        "EMBEDDING_LOOKUP", builder.input("x", (4,), np.int32), table, dtype="float32"
+    )
+    assert_device_conforms(device, builder.module(rows), [np.int32([2, 0, 1, 2])])
+
+
 @devices
 def test_nan_is_not_hidden(device):
     values = np.float32([[1, -1, np.nan, 7, 0], [0, 2, -3, 9, 1]])

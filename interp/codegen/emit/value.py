@@ -170,8 +170,15 @@ class Value:
             instruction = "sitofp" if old.kind == "i" else "uitofp"
         else:
             instruction = ("sext" if old.kind == "i" else "zext") if grows else "trunc"
-        converted = self.function.builder.cast(instruction, self.llvm, llvm_type(new, self.lanes))
-        return self.like(converted, new)
+        source = self._fenced().llvm
+        converted = self.function.builder.cast(instruction, source, llvm_type(new, self.lanes))
+        return self.like(converted, new)._fenced()
+
+    def _fenced(self) -> Value:
+        """For Helium, LLVM may abort as it joins a conversion with a scaling by a power of two."""
+        if self.dtype == FLOAT32 and self.lanes > 1 and "mve" in self.function.target.features:
+            return self.intrinsic("arithmetic.fence")
+        return self
 
     def view(self, dtype: npt.DTypeLike) -> Value:
         """The same bits as another type, in as many lanes as that takes."""
