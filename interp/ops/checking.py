@@ -135,19 +135,42 @@ class ShapeInference:
         return any(tensor in self._grown or tensor.dynamic_axes for tensor in operation.operands)
 
     def _probe(self, operation: Operation) -> None:
-        bindings = self.bindings_for(operation)
-        bindings.update(
-            {tensor: self._grown[tensor] for tensor in bindings if tensor in self._grown}
-        )
+        for tensor in operation.outputs:
+            self._grown.pop(tensor, None)
+        plain = self.bindings_for(operation)
+        grown = {tensor: self._grown[tensor] for tensor in plain if tensor in self._grown}
+        if self._mark_changes(operation, plain | grown):
+            return
+        # It may need sizes that divide evenly, or work with one size only on some of the axes.
+        axes = frozenset().union(*(tensor.dynamic_axes for tensor in plain))
+        if not self._mark_changes(operation, _multiplied(plain, axes)) and len(axes) > 1:
+            for axis in sorted(axes, reverse=True):
+                self._mark_changes(operation, _multiplied(plain, frozenset({axis})))
+
+    def _mark_changes(self, operation: Operation, bindings: Bindings) -> bool:
+        """Plan with these operands, and mark the axes that change. False if they do not fit."""
         try:
             plan_operation(operation, bindings)
         except LimitError:
             raise
         except Error:
-            pass  # some models mark an axis dynamic and then work with one size only
+            return False
         for tensor in operation.outputs:
             grown = bindings.get(tensor)
             if grown is not None and grown.rank == tensor.rank:
+                if grown.data is None and (earlier := self._grown.get(tensor)):
+                    grown.shape = tuple(map(max, grown.shape, earlier.shape))
                 self._grown[tensor] = grown
                 sizes = enumerate(zip(tensor.shape, grown.shape))
                 tensor.dynamic_axes |= {axis for axis, (small, large) in sizes if small != large}
+        return True
+
+
+def _multiplied(bindings: Bindings, axes: frozenset[int]) -> Bindings:
+    """With a multiple of the size on whichever of `axes` are dynamic."""
+    multiplied = dict(bindings)
+    for tensor, twin in bindings.items():
+        if twin.data is None and (chosen := axes & tensor.dynamic_axes):
+            shape = (n + n * _PROBE_GROWTH * (axis in chosen) for axis, n in enumerate(twin.shape))
+            multiplied[tensor] = replace(twin, shape=tuple(shape))
+    return multiplied

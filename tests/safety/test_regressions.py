@@ -92,3 +92,20 @@ def test_an_onnx_list_of_countless_axes_is_refused():
     text = "g (float[2] x, int64[65536] axes) => (float[] y) { y = ReduceMin (x, axes) }"
     with pytest.raises(interp.UnsupportedError, match="a list of more than"):
         interp.load(onnx_model(text, opset=18))
+
+
+def test_an_axis_that_must_divide_evenly_stays_dynamic():
+    builder = Builder()
+    x = builder.input("x", (3, 2))
+    third = builder.op("RESHAPE", builder.multi_op("SPLIT", 3, 0, x)[0], [-1, 2, 1])
+    x.dynamic_axes = frozenset({0})
+    model = interp.load(builder.module(builder.op("TRANSPOSE", third, [0, 2, 1])))
+    assert model.outputs[0].shape_signature == (-1, 1, 2)
+    assert [y.shape for y in model.run(np.ones((6, 2))).values()] == [(2, 1, 2)]
+
+
+def test_an_axis_stays_dynamic_beside_one_that_takes_a_single_size():
+    builder = Builder()
+    x = builder.input("x", (None, None, 2))
+    y = builder.op("CONCATENATION", x, np.ones((1, 3, 2), np.float32), axis=1)
+    assert interp.load(builder.module(y)).outputs[0].shape_signature == (1, -1, 2)
