@@ -77,9 +77,9 @@ def from_torch(
 
     `settings` are those of `load`.
     """
-    from interp.importers import import_torch
+    from interp.importers import export_torch
 
-    return load(import_torch(module, example_inputs, dynamic_shapes), **settings)
+    return load(export_torch(module, example_inputs, dynamic_shapes), **settings)
 
 
 def read(source: Source) -> Module:

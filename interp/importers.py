@@ -35,12 +35,12 @@ def translate_file(source: Source, dialect: str) -> Module:
         raise located(error, str(path)) from None
 
 
-def import_torch(module: Any, example_inputs: Sequence[Any], dynamic_shapes: Any) -> Module:
+def export_torch(module: Any, example_inputs: Sequence[Any], dynamic_shapes: Any) -> bytes:
+    """The module as a `.pt2` file whose operators have conversions, as far as they can."""
     with _extra("torch"):
         from interp.formats.torch_export import export_archive
 
-    archive = export_archive(module, example_inputs, dynamic_shapes, known_kinds("aten"))
-    return import_file(archive, "aten")
+    return export_archive(module, example_inputs, dynamic_shapes, known_kinds("aten"))
 
 
 def _read(content: bytes, path: Path | None, dialect: str) -> Module:

@@ -1,5 +1,6 @@
 """Small ONNX graphs, against the `onnx` package's evaluator and, once converted, in LiteRT."""
 
+import pickle
 import subprocess
 import sys
 
@@ -56,6 +57,11 @@ def test_layout_moves_through_a_network(shape):
     others = [[normal(2, 3, 21, 13)]] if "n" in shape else []
     found = kinds(check_everywhere(small_network(shape), [normal(1, 3, 16, 16)], *others))
     assert (found["TRANSPOSE"], found["BATCH_NORM"]) == (1, 0)
+
+
+def test_an_imported_model_can_be_pickled():
+    model, x = interp.load(small_network("n, 3, h, w")), normal(2, 3, 9, 14)
+    assert_close(pickle.loads(pickle.dumps(model)).run(x=x), list(model.run(x).values()))
 
 
 def test_channels_last_leaves_no_transpose():
