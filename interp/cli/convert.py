@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from interp.cli.files import write_atomically
-from interp.cli.options import json_option
+from interp.cli.options import json_option, model_output_option
 from interp.cli.terminal import echo_json, echo_table, printable
 from interp.formats.arrays import read_arrays
 from interp.formats.places import blaming
@@ -17,13 +17,7 @@ from interp.tools.convert import TOLERANCE, convert_model
 
 @click.command(short_help="Write an ONNX or PyTorch model as .tflite or .circle.")
 @click.argument("model")
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The .tflite or .circle file to write.",
-)
+@model_output_option
 @click.option("--channels-last", is_flag=True, help="Make inputs and outputs of rank 4 NHWC.")
 @click.option("--inputs", metavar="FILE", help="Check with these, not with random values.")
 @click.option("--expect", metavar="FILE", help="The outputs that the source gives for --inputs.")
@@ -63,8 +57,6 @@ def convert(
     Example:
       interp convert resnet50.onnx -o resnet50.tflite --channels-last
     """
-    if output.suffix not in (".tflite", ".circle"):
-        raise click.BadParameter("expected a name ending in .tflite or .circle", param_hint="-o")
     content, errors = convert_model(
         model,
         circle=output.suffix == ".circle",

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from interp.cli.files import make_folder, write_atomically
-from interp.cli.options import json_option
+from interp.cli.options import json_option, model_output_option
 from interp.cli.terminal import echo_json, echo_table, printable
 from interp.ir import Module
 from interp.ir.text import format_module
@@ -19,13 +19,7 @@ from interp.tools.optimize import optimize_model
 
 @click.command(short_help="Write an optimised copy of a model.")
 @click.argument("model")
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The .tflite or .circle file to write.",
-)
+@model_output_option
 @click.option("--composites", is_flag=True, help="Write normalisations as STABLEHLO_COMPOSITE.")
 @click.option("--lower", is_flag=True, help="Also decompose what simple targets lack.")
 @click.option(
@@ -54,8 +48,6 @@ def optimize(
     Example:
       interp optimize examples/digits.tflite -o digits.circle
     """
-    if output.suffix not in (".tflite", ".circle"):
-        raise click.BadParameter("expected a name ending in .tflite or .circle", param_hint="-o")
     content, report, own_operators = optimize_model(
         model,
         circle=output.suffix == ".circle",

@@ -6,6 +6,7 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 import click
@@ -112,3 +113,19 @@ class Range(Numbers):
 def answer_options(command: Command) -> Command:
     """Add the options that `Predictor` takes, under its names."""
     return with_parameters(command, _ANSWER_PARAMETERS)
+
+
+def _model_path(ctx: click.Context, parameter: click.Parameter, path: Path) -> Path:
+    if path.suffix not in (".tflite", ".circle"):
+        raise click.BadParameter("expected a name ending in .tflite or .circle")
+    return path
+
+
+model_output_option = click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=_model_path,
+    help="The .tflite or .circle file to write.",
+)
