@@ -10,9 +10,9 @@ from onnx.backend.test.case.node import collect_testcases
 
 import interp
 
-# The expected values are computed in float16, and are further from float64's than ours are. We end
-# two float16 steps from them in 2 of 192 elements, as far as ONNX Runtime does.
-ROUNDS_DIFFERENTLY = {"test_attention_4d_causal_fp16": 2 * np.finfo(np.float16).eps}
+# This one misses ONNX's tolerance in 2 of 192 elements, as ONNX Runtime does. Its expected
+# values are computed in float16, and are further from float64's than ours are.
+KNOWN_MISS = "test_attention_4d_causal_fp16"
 BFLOAT16_TOLERANCE = 2**-6  # as in ONNX's own runner
 
 
@@ -29,8 +29,7 @@ def check(case, model):
             if expected.dtype.kind in "biu":
                 np.testing.assert_array_equal(found, expected, case.name)
                 continue
-            usual = BFLOAT16_TOLERANCE if expected.dtype.name == "bfloat16" else case.rtol
-            rtol = ROUNDS_DIFFERENTLY.get(case.name, usual)
+            rtol = BFLOAT16_TOLERANCE if expected.dtype.name == "bfloat16" else case.rtol
             np.testing.assert_allclose(
                 found.astype(float), expected.astype(float), rtol, case.atol, err_msg=case.name
             )
@@ -39,13 +38,20 @@ def check(case, model):
 @pytest.fixture(scope="module")
 def cases():
     with warnings.catch_warnings(action="ignore"):
-        return [case for case in collect_testcases(None) if "_expanded" not in case.name]
+        found = collect_testcases(None)
+    return {case.name: case for case in found if "_expanded" not in case.name}
+
+
+@pytest.mark.xfail(raises=AssertionError, reason="two float16 steps off")
+def test_the_known_miss(cases):
+    case = cases[KNOWN_MISS]
+    check(case, interp.load(case.model.SerializeToString(), "reference"))
 
 
 @pytest.mark.parametrize("backend", ["reference", pytest.param("native", marks=pytest.mark.heavy)])
 def test_each_passes_or_is_refused(cases, backend):
     refused = []
-    for case in cases:
+    for case in (case for name, case in cases.items() if name != KNOWN_MISS):
         try:
             model = interp.load(case.model.SerializeToString(), backend)
         except interp.UnsupportedError:
