@@ -14,7 +14,6 @@ from interp.tools.export import export_model
 from interp.tools.export.sources import wasm_link_command
 
 HERE = Path(__file__).parent
-STARTUP = HERE.parent.parent / "examples" / "cortex-m" / "startup.c"
 STRICT_C = ["-O1", "-std=c11", "-Wall", "-Wextra", "-pedantic", "-Werror"]
 
 
@@ -33,7 +32,7 @@ def bare_metal(cpu, machine, floats="hard"):
     addresses = "-Wl,--section-start=.vectors=0,-Ttext-segment=0x21000000"
     quiet = "-display none -monitor none -serial none -nic none"
     return Board(
-        ["arm-none-eabi-gcc", *flags.split(), addresses, str(STARTUP)],
+        ["arm-none-eabi-gcc", *flags.split(), addresses, "startup.c"],
         f"qemu-system-arm -M {machine} {quiet} -semihosting -kernel".split(),
     )
 

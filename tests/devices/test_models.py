@@ -8,9 +8,35 @@ import pytest
 from interp.formats import read_model, write_tflite
 from interp.tools.export import export_model
 from tests.conformance.harness import assert_export_gives, random_inputs, run_litert
-from tests.devices.boards import BOARDS, HERE, MICROCONTROLLERS, call, link, write_files
+from tests.devices.boards import BOARDS, MICROCONTROLLERS, call, link, write_files
 
 pytestmark = pytest.mark.devices
+
+# Prints how deep a run goes into the stack, and how many bytes it changes outside its arena.
+PROBE = r"""
+#include <stdio.h>
+#include <string.h>
+
+#include "model.h"
+
+enum { MARGIN = 4096, PAINT = 0xA5 };
+
+static _Alignas(MODEL_ARENA_ALIGNMENT) unsigned char memory[MARGIN + MODEL_ARENA_SIZE + MARGIN];
+
+int main(void) {
+    memset(memory, PAINT, sizeof memory);
+    volatile unsigned char *top;
+    __asm__ volatile("mov %0, sp" : "=r"(top));
+    for (int i = 1; i <= MARGIN; i++) top[-i] = PAINT;
+    int status = model_init(memory + MARGIN) | model_run(memory + MARGIN);
+    int depth = MARGIN, strays = 0;
+    while (depth && top[-depth] == PAINT) depth--;
+    for (int i = 0; i < MARGIN; i++)
+        strays += (memory[i] != PAINT) + (memory[sizeof memory - 1 - i] != PAINT);
+    printf("%d %d\n", depth, strays);
+    return status;
+}
+"""
 
 INTEGER_MODELS = [
     "mlperf_kws_int8",
@@ -72,7 +98,8 @@ def test_ram_is_as_reported_and_at_most_half_of_tflite_micros(models, name, devi
     export = export_model(models / "real" / f"{name}.tflite", device)
     assert export.ram_bytes <= MICRO_ARENAS[name] / 2
     write_files(export, tmp_path)
-    output = call(link(device, tmp_path, [HERE / "probe.c", "model.o"], ["-I."]))
+    (tmp_path / "probe.c").write_text(PROBE)
+    output = call(link(device, tmp_path, ["probe.c", "model.o"], ["-I."]))
     depth, strays = map(int, output.split())
     assert (0 < depth <= export.stack_bytes, strays) == (True, 0)
     loaded = call(["arm-none-eabi-size", "model.o"], tmp_path).splitlines()[1].split()

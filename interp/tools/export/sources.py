@@ -37,6 +37,8 @@ class Sources:
         files = {f"{self.name}.h": self._header(), "example.c": self._example()}
         if self.device == "wasm32":
             files[f"{self.name}.mjs"] = self._loader()
+        if self.device.startswith("cortex-m"):
+            files["startup.c"] = self._fill("startup.c")
         return files
 
     def _header(self) -> str:
@@ -77,7 +79,8 @@ class Sources:
             yield f"{self.name}_{side}_{number}", port.name, slot
 
     def _fill(self, file: str, **fields: object) -> str:
-        template = Template((resources.files(__package__) / "templates" / file).read_text())
+        source = resources.files(__package__) / "templates" / f"{file}.template"
+        template = Template(source.read_text())
         return template.substitute(
             fields, name=self.name, NAME=self.name.upper(), device=self.device
         )
