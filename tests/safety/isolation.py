@@ -12,13 +12,13 @@ MEMORY_CAP = 4 << 30
 CPU_SECONDS = 20  # for one case; a busy machine does not count against it
 
 
-def try_each(attempt, cases):
+def try_each(attempt, cases, seconds=CPU_SECONDS):
     """Count what `attempt(case)` returns, and describe each exception, signal or hang."""
     outcomes, faults, remaining = Counter(), [], list(cases)
     context = multiprocessing.get_context("fork")
     while remaining:
         receiver, sender = context.Pipe(duplex=False)
-        child = context.Process(target=_work, args=(attempt, remaining, sender))
+        child = context.Process(target=_work, args=(attempt, remaining, seconds, sender))
         child.start()
         sender.close()
         try:
@@ -35,7 +35,7 @@ def try_each(attempt, cases):
     return outcomes, faults
 
 
-def _work(attempt, cases, sender):
+def _work(attempt, cases, seconds, sender):
     # The parent's libraries have reserved address space that the cases do not get to use.
     pages = int(Path("/proc/self/statm").read_text().split()[0])
     cap = pages * resource.getpagesize() + MEMORY_CAP
@@ -43,7 +43,7 @@ def _work(attempt, cases, sender):
     faulthandler.disable()  # a crash is reported by its case
     faulthandler.register(signal.SIGPROF, 2, chain=True)
     for case in cases:
-        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
         try:
             sender.send((attempt(case), None))
         except Exception:

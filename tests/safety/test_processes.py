@@ -59,7 +59,9 @@ def test_a_child_runs_a_model_that_has_run_on_threads(method):
     assert_child_succeeds(method, exit_with_verdict, model, answer(model))
 
 
-@pytest.mark.parametrize("busy", [(program, "plan_stretch"), (code, "compile_object")], ids=str)
+@pytest.mark.parametrize(
+    "busy", [(program, "share_memory"), (code, "compile_object")], ids=["plan", "compile"]
+)
 def test_a_fork_while_another_thread_plans_or_compiles(busy, monkeypatch):
     """The model has state, so that the other thread holds its turn too."""
     model, work, started = interp.load(running_total()), getattr(*busy), threading.Event()
@@ -147,7 +149,7 @@ def test_ctrl_c_stops_an_endless_loop(backend):
 
 def survives(attempt):
     """In a child, since what goes wrong here may be a crash or a lock that is never released."""
-    _, faults = try_each(lambda _: attempt(), ["child"])
+    _, faults = try_each(lambda _: attempt(), ["child"], seconds=ROUNDS)
     assert not faults, faults[0]
 
 
