@@ -25,11 +25,10 @@ class Stretch(Protocol):
 class Backend(Protocol):
     name: str
     threads: int
+    precision: str
 
     def plan(self, operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
         """As `plan_stretch`, but past any control flow that it can run without Python."""
-
-    precision: str
 
     def lower(
         self, steps: Sequence[Step], outputs: Collection[Tensor], views: Mapping[Tensor, Tensor]

@@ -8,6 +8,7 @@ import pytest
 
 import interp
 from interp.codegen.kernels.slide import Slide
+from interp.codegen.kernels.winograd import Winograd
 from interp.codegen.lowering.tiling import TILE_RANKS
 from interp.codegen.target import choose_target, with_bfloat16
 from interp.formats import read_model, write_tflite
@@ -166,3 +167,17 @@ def test_bfloat16_rounds_the_operands_and_nothing_else(target, monkeypatch):
     [got] = interp.Model(Engine(module, NativeBackend(1, rounding))).run(x).values()
     x, weights = (array.astype(ml_dtypes.bfloat16).astype(np.float32) for array in (x, weights))
     assert_same(got, x @ weights.T)
+
+
+@pytest.mark.parametrize(("rows", "taps"), [(6, 3), (13, 3), (15, 3), (7, 5)])
+def test_winograd_strips_that_overlap_may_run_in_any_order(rows, taps):
+    rng, builder = np.random.default_rng(0), interp.Builder()
+    x = add_input(builder, rng, (1, rows, 64, 32), "float32")
+    module = builder.module(add_layer(builder, rng, "CONV_2D", x, (32, taps, taps, 32), "float32"))
+    content, feed = write_tflite(module), random_inputs(rng, module)
+    forwards, backwards = (interp.load(content, threads=1) for _ in range(2))
+    [call] = calls_of(backwards)
+    assert isinstance(call.launch.kernel, Winograd)
+    [stretch] = backwards._engine.planners[backwards.module.main].program([x.shape]).stages
+    stretch.phases = [[[call._replace(tasks=range(n, n + 1)) for n in reversed(call.tasks)]]]
+    np.testing.assert_equal(backwards.run(*feed), forwards.run(*feed))

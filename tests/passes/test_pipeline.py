@@ -40,9 +40,16 @@ def test_the_stages_are_as_documented():
 @pytest.mark.parametrize("row", table("Transformations"), ids=lambda row: row[1])
 def test_a_transformation_has_its_rules_in_its_stages_or_a_reason(row):
     _, _, stages, rules, notes = row
-    if stages in ("importing", "none"):
+    if stages == "none":
         assert notes
         assert not rules
+        return
+    if stages == "importing":
+        files = (ROOT / "interp/passes/importing").rglob("*.py")
+        source = "".join(path.read_text("utf-8") for path in files)
+        functions = re.findall(r"(\w+)`", rules)
+        assert notes
+        assert all(f"def {name}(" in source for name in functions)
         return
     found = {(s, name) for s, each in STAGED for name in names_in(rules) if name in each.rule_names}
     listed = {(stage, name) for stage, name in found if stage in stages}
@@ -51,7 +58,8 @@ def test_a_transformation_has_its_rules_in_its_stages_or_a_reason(row):
 
 
 def test_every_rule_is_documented_and_tested():
-    assert {name for row in table("Transformations") for name in names_in(row[3])} == RULE_NAMES
+    rows = [row for row in table("Transformations") if row[2] != "importing"]
+    assert {name for row in rows for name in names_in(row[3])} == RULE_NAMES
     folders = [ROOT / "tests/passes/rules", ROOT / "tests/tools"]
     tests = "".join(path.read_text("utf-8") for f in folders for path in f.glob("test_*.py"))
     assert not [name for name in RULE_NAMES if name not in tests]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from interp.codegen.emit import xp
@@ -133,7 +134,7 @@ class _BandWork:
     def transform_products(
         self, panel: Pointer, first: Value, count: Value, first_channel: Index, channels: int
     ) -> None:
-        kernel, function, output = self._kernel, self._function, self._kernel.output
+        kernel, function = self._kernel, self._function
         size, lanes, width = kernel.scheme.inputs, kernel.lanes, min(kernel.lanes, channels)
         vectors = -(-channels * kernel.tile.fold // lanes)
         initial_sums = panel + kernel.planes * (kernel.plane_words // kernel.tile.vectors * vectors)
@@ -145,20 +146,29 @@ class _BandWork:
                 for c in range(size)
             )
             initial = (initial_sums + channel).load(width, lanes)
-            pieces = []
-            for r, sums in enumerate(on_both_axes(kernel.scheme.transform_products, columns)):
-                for c, total in enumerate(sums):
-                    # Integer weights were multiplied by 4, which makes their transforms whole.
-                    total = total if kernel.product is Product.FLOATS else total >> 2
-                    offset = r * output.row_stride + c * output.pixel_stride
-                    pieces.append(Piece(total + initial, width, offset, 0))
-            row, column = self._position(first + patch.index)
-            row += self._band.first_row
-            channel = channel + first_channel
-            offset = row * output.row_stride + column * output.pixel_stride + channel
-            self._context.writer.write(
-                pieces, self._context.output_offset + offset, channel, self._band.image
-            )
+            rows = on_both_axes(kernel.scheme.transform_products, columns)
+            self._write(rows, initial, first + patch.index, channel + first_channel, width)
+
+    def _write(
+        self, rows: Iterable[list[Value]], initial: Value, patch: Value, channel: Index, width: int
+    ) -> None:
+        kernel, output, image = self._kernel, self._kernel.output, self._band.image
+        row, column = self._position(patch)
+        row += self._band.first_row
+        offset = row * output.row_stride + column * output.pixel_stride + channel
+        offset += self._context.output_offset
+        # A float rounds differently at each place in a patch. So a strip that steps back leaves
+        # alone the rows of the one before, which another thread or band may run.
+        repeated = -row & (kernel.strip_rows - 1)
+        for r, sums in enumerate(rows):
+            # Integer weights were multiplied by 4, which makes their transforms whole.
+            totals = (total if kernel.product is Product.FLOATS else total >> 2 for total in sums)
+            pieces = [
+                Piece(total + initial, width, r * output.row_stride + c * output.pixel_stride, 0)
+                for c, total in enumerate(totals)
+            ]
+            with self._function.when(repeated <= r):
+                self._context.writer.write(pieces, offset, channel, image)
 
     def _position(self, patch: Value) -> tuple[Value, Value]:
         """Its first output, counted from the band's. The last patches step back from the edges."""
