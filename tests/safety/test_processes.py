@@ -251,11 +251,14 @@ def holdings():
 
 
 def assert_no_leak(work, rounds, bytes_each):
+    period = jit._LIBRARIES_PER_LINKER
+
     def attempt():
-        for _ in range(5):
+        # Both readings are taken at the same point in the life of a linker, whose records grow.
+        for _ in range(period):
             work()
         before = holdings()
-        for _ in range(rounds):
+        for _ in range(-(-rounds // period) * period):
             work()
         *counts, heap = holdings() - before
         assert max(counts) <= 0 and heap < 200_000 + rounds * bytes_each, (counts, heap)
