@@ -19,7 +19,7 @@ from interp.codegen.target import Target
 from interp.ir import Tensor
 
 # A part has to outweigh the hand-over, and its operands' trip from another core's cache.
-_LEAST_CYCLES_FOR_A_PART = 15_000
+_LEAST_CYCLES_FOR_A_PART = 4_000
 # Threads repeat the rows that their windows share, and more so the longer a pipeline is.
 _MOST_REPEATED_WORK = 0.06
 _LONGEST_PIPELINE = 16
