@@ -9,7 +9,7 @@ from tests.conformance.single import build, fed
 
 def test_it_writes_a_library_and_prints_what_a_microcontroller_needs(cli):
     facts = cli("export model.tflite --target cortex-m4 -o a/b --name pair --json")
-    assert sorted(facts["files"]) == ["example.c", "pair.h", "pair.o"]
+    assert sorted(facts["files"]) == ["example.c", "pair.h", "pair.o", "startup.c"]
     assert facts["ram_bytes"] == facts["arena_bytes"] + facts["stack_bytes"]
     assert f"#define PAIR_ARENA_SIZE {facts['arena_bytes']}\n" in Path("a/b/pair.h").read_text()
     text = cli("export model.tflite --target cortex-m4 -o a/b --name pair")
