@@ -7,19 +7,23 @@ needs none of them, so this file must not import them either.
 from __future__ import annotations
 
 import ctypes
+import itertools
+import json
 import mmap
+import operator
 import os
-import pickle
 import platform
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from interp.errors import ExecutionError
-from interp.ir import Array, TensorType
+from interp.ir import Array, Quantization, TensorType
+from interp.ir.dtypes import dtype_named
+from interp.ir.tensor import dtype_name
 from interp.runtime import cache
 from interp.runtime.arena import allocate
 from interp.runtime.job import Job
@@ -56,11 +60,36 @@ class Image(NamedTuple):
     @classmethod
     def stored(cls, key: str) -> Image | None:
         content = cache.read(key)
-        # The cache gives only what this user has written, and that is run as code in any case.
-        return None if content is None else pickle.loads(content)
+        if content is None:
+            return None
+        header_size = int.from_bytes(content[:8])
+        header, blobs = json.loads(bytes(content[8:][:header_size])), content[8 + header_size :]
+        sizes = itertools.pairwise(itertools.accumulate(header["sizes"], initial=0))
+        code, *initials = (bytes(blobs[start:end]) for start, end in sizes)
+        regions = [
+            Region(TensorType(tuple(shape), dtype_named(dtype)), initial or None)
+            for (shape, dtype), initial in zip(header["regions"], initials)
+        ]
+        jobs = [
+            Job(np.array(table, np.int64), words, run, serve, helpers, dict(faults))
+            for table, words, run, serve, helpers, faults in header["jobs"]
+        ]
+        inputs, outputs = (tuple(map(_port_from, ports)) for ports in header["ports"])
+        return cls(inputs, outputs, regions, code, jobs)
 
     def store(self, key: str) -> None:
-        cache.write(key, pickle.dumps(self))
+        """As the size of a JSON header, that header, the code, and each region's first contents."""
+        blobs = [self.code, *(region.initial or b"" for region in self.regions)]
+        header = {
+            "ports": [list(map(_plain_port, ports)) for ports in (self.inputs, self.outputs)],
+            "regions": [(shape, dtype_name(dtype)) for (shape, dtype), _ in self.regions],
+            "jobs": [
+                (job.table.tolist(), *job[1:-1], list(job.faults.items())) for job in self.jobs
+            ],
+            "sizes": list(map(len, blobs)),
+        }
+        text = json.dumps(header, default=operator.index).encode()
+        cache.write(key, b"".join([len(text).to_bytes(8), text, *blobs]))
 
     def suits(self, inputs: Sequence[Array]) -> bool:
         regions = self.regions[1:]
@@ -90,6 +119,18 @@ def image_key(path: Path, settings: str) -> str | None:
         return cache.key_of("image", repr(context).encode(), path.read_bytes())
     except OSError:
         return None
+
+
+def _plain_port(port: Port) -> list[Any]:
+    found = port.quantization
+    quantization = found and (found.scales.tolist(), found.zero_points.tolist(), found.axis)
+    return [port.name, port.shape, dtype_name(port.dtype), quantization, port.shape_signature]
+
+
+def _port_from(plain: list[Any]) -> Port:
+    name, shape, dtype, quantization, signature = plain
+    found = Quantization.of(*quantization) if quantization else None
+    return Port(name, tuple(shape), dtype_named(dtype), found, tuple(signature))
 
 
 def _describe_cpu() -> object:
