@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cker.fixed_point import round_half_away
+from cker.affine import Affine, quantize
 from interp.errors import InputError
 from interp.ir import Array, Quantization
 from interp.ir.tensor import describe_type, dtype_name
@@ -51,11 +51,11 @@ def split_batch(
         is_batch = array.ndim and len(array) and port.admits((1, *array.shape[1:]))
         if not is_batch or stateful:
             advice = "the model has state, so run one sample at a time" if is_batch else None
-            raise _mismatch(port, array, advice or _shape_advice(port, array))
+            raise _wrong_shape(port, array, advice or _shape_advice(port, array))
     count = len(unfit[0][1])
     for port, array in zip(ports, arrays):
         if not array.ndim or len(array) != count:
-            raise _mismatch(port, array, f"give every input a batch of {count}, or none of them")
+            raise _wrong_shape(port, array, f"give every input a batch of {count}, or none of them")
     return [[array[sample : sample + 1] for array in arrays] for sample in range(count)]
 
 
@@ -99,9 +99,9 @@ def _quantized(array: Array, port: Port) -> Array:
         raise _mismatch(port, array, "NaN cannot be quantised")
     scales, zero_points = _parameters(port.quantization, len(port.shape))
     limits = np.iinfo(port.dtype)
+    target = Affine(scales, zero_points, port.dtype, (limits.min, limits.max))
     with np.errstate(all="ignore"):
-        steps = round_half_away(array.astype(np.float32) / scales) + zero_points
-    return np.asarray(np.clip(steps, limits.min, limits.max), port.dtype)
+        return np.asarray(quantize(array.astype(np.float32), target=target))
 
 
 def encoded(array: Array, port: Port) -> Array:
@@ -148,6 +148,11 @@ def _shape_advice(port: Port, array: Array) -> str:
         if port.admits((1, array.shape[-1], *array.shape[-3:-1])):
             return "the model takes channels first, so use numpy.moveaxis(x, -1, -3)"
     return "resize or reshape it"
+
+
+def _wrong_shape(port: Port, array: Array, advice: str) -> InputError:
+    """It names no dtype, since the array may have been converted from the one that was given."""
+    return InputError(f"input {port.name!r}: expected {port}, found shape {array.shape}; {advice}")
 
 
 def _mismatch(port: Port, array: Array, advice: str) -> InputError:

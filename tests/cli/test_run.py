@@ -100,7 +100,7 @@ def test_names_from_the_model_stay_text(cli):
         ("model.tflite a.npy", "missing input(s): 'b'"),
         ("model.tflite c=a.npy", "none of the inputs ['a', 'b']"),
         ("model.tflite a=a.npy a=b.npy", "given twice"),
-        ("model.tflite a.npy wide.npy", "expected float32[?, 2], found float32[1, 3]"),
+        ("model.tflite a.npy wide.npy", "expected float32[?, 2], found shape (1, 3)"),
         ("model.tflite --signature other", "there is no signature 'other'"),
         ("model.tflite a.npy b.npy -o absent/out.npz", "cannot write absent/out.npz"),
     ],

@@ -130,7 +130,7 @@ def test_each_sample_starts_from_fresh_state_and_keeps_its_place(stack, tmp_path
 
 def test_a_stack_that_does_not_suit_is_refused_at_once(stack, tmp_path):
     model = interp.load(identity((1, 3), np.float32), "reference")
-    with pytest.raises(InputError, match=r"expected float32\[1, 3\], found float32\[2\]"):
+    with pytest.raises(InputError, match=r"expected float32\[1, 3\], found shape \(2,\)"):
         batch(model, stack[0], tmp_path / "out.npy")
     with pytest.raises(InputError, match="would replace the data"):
         batch(model, stack[0], stack[0])
