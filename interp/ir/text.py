@@ -29,10 +29,6 @@ def format_operation(operation: Operation) -> str:
     return _Printer(complete=False).operation(operation)
 
 
-def format_graph(graph: Graph, complete: bool = False) -> str:
-    return _Printer(complete).graph(graph)
-
-
 def format_module(module: Module, complete: bool = False) -> str:
     """Unless `complete`, bulky data is shown as `...`, and the text cannot be read back."""
     return _Printer(complete).module(module)

@@ -23,7 +23,6 @@ from interp.codegen.target import Target
 from interp.ir import Array
 
 ARENA_REGION, CONSTANT_REGION = range(2)
-ENTRY_POINTS = ("init", "run")
 
 SharedWords = Sequence[int | None]
 """For each word of a kernel's calls, its value if they all agree on it."""
