@@ -14,7 +14,7 @@ from interp.errors import InputError
 from interp.formats import foreign_dialect, read_model, write_tflite
 from interp.ir import Array, Module, Shape
 from interp.ir.cloning import clone_module
-from interp.limits import Limits, applying, out_of_memory
+from interp.limits import Limits, applying, current_limits, out_of_memory
 from interp.ops.checking import check_module
 from interp.ops.registry import is_stateful
 from interp.runtime import snapshot
@@ -58,15 +58,16 @@ def load(
         optimize: Whether to run the optimisation passes.
         dequantize: Whether `run` turns quantised outputs into float32.
         precision: `bfloat16` lets float layers round their operands, on a CPU where that is faster.
-        limits: What the model may ask for, if not the defaults of `Limits`.
+        limits: What the model may ask for, if not the defaults and what INTERP_LIMITS sets.
         timeout: The seconds after which a run raises `TimeLimitError`, between two operations.
     """
+    limits = limits or current_limits()
+    timeout = limits.timeout if timeout is None else timeout
     if timeout is not None and not timeout > 0:
         raise InputError(f"timeout must be positive, not {timeout}")
-    with applying(limits or Limits()):
+    with applying(limits._replace(timeout=timeout)):
         module = read(source)
         engine = make_engine(module, backend, threads, optimize, precision)
-    engine.timeout = timeout
     return Model(engine, dequantize)
 
 
@@ -147,7 +148,7 @@ class Runner:
             run_lane = self._idle_lanes.pop()
         except IndexError:
             lane = Lane(Executor(self._engine, self._state), self._entry, self._turn is not None)
-            run_lane = with_timeout(lane.run, self._engine.timeout)
+            run_lane = with_timeout(lane.run, self._engine.limits.timeout)
         try:
             if self._turn is None:
                 outputs = run_lane(inputs, named)
@@ -202,7 +203,6 @@ class Runner:
 
         with applying(self._engine.limits):
             engine, entry, layers = expose(self._engine, self._entry)
-        engine.timeout = self._engine.timeout
         shared = (State(), fork_safe_lock()) if self._turn else None
         return Runner(engine, entry, self._dequantize, shared), layers
 
@@ -259,5 +259,4 @@ class Model(Runner):
             self._dequantize,
             backend.precision,
             self._engine.limits,
-            self._engine.timeout,
         )

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import math
+import os
 import weakref
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from interp.errors import ExecutionError, LimitError
+from interp.errors import ExecutionError, LimitError, SetupError
 
 MAX_RANK = 32  # numpy broadcasts no more
 
@@ -27,12 +30,14 @@ class Limits(NamedTuple):
     """Products, or cells pooled, in one operation, which nothing interrupts once it starts."""
     kernel_accesses: int = 100_000
     """Loads and stores in the code of one generated function."""
+    timeout: float | None = None
+    """The seconds after which a run raises `TimeLimitError`, between two operations."""
 
     def check(self, name: str, amount: int, what: str) -> None:
         if amount > getattr(self, name):
             raise LimitError(
                 f"{what}: {amount:,} is more than the limit {name}={getattr(self, name):,}, "
-                "which interp.load(limits=interp.Limits(...)) can raise"
+                "which INTERP_LIMITS or interp.load(limits=...) can raise"
             )
 
 
@@ -52,21 +57,20 @@ class Budget:
         self._held -= size
 
 
-_DEFAULT = Budget(Limits())
-_budget = ContextVar("budget", default=_DEFAULT)
+_budget: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 def current_budget() -> Budget:
-    return _budget.get()
+    return _budget.get() or _default_budget(os.environ.get("INTERP_LIMITS", ""))
 
 
 def current_limits() -> Limits:
-    return _budget.get().limits
+    return current_budget().limits
 
 
 def check_memory(size: int, what: str) -> None:
     """Call it before allocating bytes whose number a model chooses."""
-    _budget.get().limits.check("memory_bytes", size, what)
+    current_limits().check("memory_bytes", size, what)
 
 
 @contextlib.contextmanager
@@ -83,3 +87,20 @@ def applying(limits: Limits) -> Iterator[None]:
 def out_of_memory(error: MemoryError) -> ExecutionError:
     """The machine may have less to give than the limit allows."""
     return ExecutionError(f"out of memory. {error}".rstrip())
+
+
+@functools.cache
+def _default_budget(settings: str) -> Budget:
+    """For text such as `memory_bytes=32e9,timeout=2`."""
+    return Budget(Limits(**dict(map(_parse_setting, settings.replace(",", " ").split()))))
+
+
+def _parse_setting(setting: str) -> tuple[str, Any]:
+    name, _, text = setting.partition("=")
+    with contextlib.suppress(ValueError):
+        if name in Limits._fields and 0 < (value := float(text)) < math.inf:
+            return name, value if name == "timeout" else int(value)
+    raise SetupError(
+        f"INTERP_LIMITS: expected NAME=NUMBER with a positive number, found {setting!r}; "
+        f"the names are {list(Limits._fields)}"
+    )

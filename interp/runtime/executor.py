@@ -32,7 +32,6 @@ class Engine:
     ) -> None:
         """It keeps the limits that apply now."""
         self.limits = current_limits()
-        self.timeout: float | None = None
         self.module = module
         self.originals = originals or {}
         """A copy of each graph as it was before the passes, if any have run."""

@@ -24,6 +24,7 @@ from interp.errors import ExecutionError
 from interp.ir import Array, Quantization, TensorType
 from interp.ir.dtypes import dtype_named
 from interp.ir.tensor import dtype_name
+from interp.limits import Limits, current_limits
 from interp.runtime import cache
 from interp.runtime.arena import allocate
 from interp.runtime.job import Job
@@ -113,7 +114,8 @@ def image_key(path: Path, settings: str) -> str | None:
     try:
         if not (is_supported and path.suffix in (".tflite", ".circle") and path.is_file()):
             return None
-        if path.stat().st_size > MOST_BYTES:
+        # An image checks no limit.
+        if path.stat().st_size > MOST_BYTES or current_limits() != Limits():
             return None
         context = (settings, os.environ.get("INTERP_TARGET"), np.__version__, _describe_cpu())
         return cache.key_of("image", repr(context).encode(), path.read_bytes())

@@ -61,7 +61,7 @@ class Session:
         self._copies_before: list[tuple[Array, Array]] = []
         self._copies_after: list[tuple[Array, Array]] = []
         self._busy = threading.Lock()
-        self._run_in_time = with_timeout(Session._run, engine.timeout)
+        self._run_in_time = with_timeout(Session._run, engine.limits.timeout)
 
     @property
     def arena_size(self) -> int:

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from interp.ir import Array, Graph, Operation, Tensor
+from interp.limits import applying
 from interp.ops.plan import Arrays, Plan
 from interp.ops.planning import Bindings, Step
 from interp.runtime.backend import Backend, Stretch
+from interp.runtime.deadline import with_timeout
 from interp.runtime.executor import Engine, Executor
 from interp.runtime.instance import Instance
 from interp.runtime.lane import Lane
@@ -26,19 +28,22 @@ class Timer:
     def __init__(self, engine: Engine, entry: EntryPoint, stateful: bool) -> None:
         self._log: Log = []
         backend = _TimedBackend(engine.backend, self._log)
-        self._executor = _TimedExecutor(Engine(engine.module, backend), self._log)
-        self._timed = Lane(self._executor, entry, stateful)
-        self._plain = Lane(Executor(engine, State()), entry, stateful)
+        with applying(engine.limits):
+            self._executor = _TimedExecutor(Engine(engine.module, backend), self._log)
+        self._run_timed, self._run_plain = (
+            with_timeout(Lane(executor, entry, stateful).run, engine.limits.timeout)
+            for executor in (self._executor, Executor(engine, State()))
+        )
 
     def seconds(self, inputs: Sequence[Any]) -> float:
         """The length of a run that records nothing."""
         start = time.perf_counter()
-        self._plain.run(inputs, {})
+        self._run_plain(inputs, {})
         return time.perf_counter() - start
 
     def spans(self, inputs: Sequence[Any]) -> list[Span]:
         self._log.clear()
-        self._timed.run(inputs, {})
+        self._run_timed(inputs, {})
         return [span for spans in self._log for span in spans()]
 
     @property

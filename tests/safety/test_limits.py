@@ -6,15 +6,18 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import interp
 from interp import Builder, LimitError, Limits
+from interp.cli import main
 from interp.formats import write_tflite
 from interp.limits import applying
+from interp.litert import Interpreter
 from interp.runtime import instance, native
 from tests.safety.samples import dense_chain, endless_loop
 
-NO_LIMITS = Limits(*[1 << 62] * len(Limits._fields))
+NO_LIMITS = Limits(memory_bytes=1 << 62)
 backends = pytest.mark.parametrize("backend", ["native", "reference"])
 
 
@@ -99,3 +102,38 @@ def test_a_timeout_ends_a_long_run_of_native_code(monkeypatch):
     monkeypatch.setattr(native, "_LONGEST_CALL_CYCLES", 0)
     with pytest.raises(interp.TimeLimitError):
         interp.load(dense_chain(20), timeout=1e-9).run(np.ones((1, 4), np.float32))
+
+
+def test_the_environment_raises_a_limit_unless_the_caller_gives_limits(monkeypatch):
+    content = unchecked(lambda b: b.op("TILE", b.input("x", (1, 1)), [100_000, 100_000]))
+    monkeypatch.setenv("INTERP_LIMITS", "nesting=3, memory_bytes=1e12")
+    assert interp.load(content).outputs[0].shape == (100_000, 100_000)
+    with pytest.raises(LimitError, match="INTERP_LIMITS"):
+        interp.load(content, limits=Limits())
+
+
+def test_the_environment_gives_an_interpreter_a_timeout(monkeypatch):
+    monkeypatch.setenv("INTERP_LIMITS", "timeout=0.05")
+    interpreter = Interpreter(model_content=write_tflite(endless_loop()))
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], np.int32(0))
+    with pytest.raises(interp.TimeLimitError):
+        interpreter.invoke()
+
+
+@pytest.mark.parametrize("command", ["run", "bench", "profile"])
+def test_the_environment_gives_a_command_a_timeout(command, tmp_path):
+    model, zero = tmp_path / "loop.tflite", tmp_path / "zero.npy"
+    model.write_bytes(write_tflite(endless_loop()))
+    np.save(zero, np.int32(0))
+    runner = CliRunner(env={"INTERP_LIMITS": "timeout=0.05"})
+    result = runner.invoke(main, [command, str(model), str(zero)])
+    assert result.exit_code == 1 and "timeout=0.05" in result.output
+
+
+@pytest.mark.parametrize("setting", ["memory=1", "work", "work=-1", "work=4G", "timeout=nan"])
+def test_a_mistake_in_the_environment_is_named(setting, monkeypatch):
+    module = dense_chain(1)
+    monkeypatch.setenv("INTERP_LIMITS", setting)
+    with pytest.raises(interp.Error, match=f"INTERP_LIMITS: .* found '{setting}'"):
+        interp.load(module)
