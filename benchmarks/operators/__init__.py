@@ -1,0 +1,1 @@
+"""Time every operator on its own against LiteRT: `python -m benchmarks.operators --help`."""
