@@ -6,7 +6,8 @@ import functools
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from interp.errors import InputError
 from interp.ir import Module
@@ -14,18 +15,16 @@ from interp.passes.calls import entry_graphs, graphs_with_unsure_inputs, update_
 from interp.passes.editor import Editor
 from interp.passes.matching import Rule
 from interp.passes.placeholders import roomy_placeholders
-from interp.passes.rewriter import Rewriter, Veto
-
-Sweep: TypeAlias = Callable[[Rewriter], None]
-"""A rewrite that no pattern describes. It asks `allows` first, and adds to `counts`."""
+from interp.passes.rewriter import Rewriter, Sweep, Veto
 
 
-class Pass(NamedTuple):
+@dataclass(frozen=True)
+class Pass:
     """Its sweeps run in order. Its rules then share one traversal, new operations included."""
 
     name: str
-    rules: Sequence[Rule] = ()
-    sweeps: Sequence[Sweep] = ()
+    rules: list[Rule] = field(default_factory=list)
+    sweeps: list[Sweep] = field(default_factory=list)
 
     @property
     def rule_names(self) -> list[str]:
@@ -113,11 +112,9 @@ def run_passes(
 def _run_pass(each: Pass, rewriter: Rewriter, skip: Collection[str]) -> None:
     for sweep in each.sweeps:
         if sweep.__name__ not in skip:
-            sweep(rewriter)
-            rewriter.editor.commit()
+            rewriter.sweep(sweep)
     if each.rules:
         rewriter.apply([rule for rule in each.rules if rule.name not in skip])
-        rewriter.editor.commit()
 
 
 def _check_names(skip: Collection[str], passes: Sequence[Pass]) -> None:

@@ -16,12 +16,17 @@ from interp.passes.matching import Match, Replacement, Rule
 Drafted = TypeVar("Drafted", bound=Draft)
 Veto: TypeAlias = Callable[[str, Sequence[Operation]], bool]
 """Gets a rule's name and the operations that it would replace. True keeps them as they are."""
+Sweep: TypeAlias = Callable[["Rewriter"], None]
+"""A rewrite that no pattern describes. It goes through the graph by itself, and either uses
+`Rewriter.offer`, or asks `allows`, edits the graph and calls `count_change`."""
 
 # So many rewrites in a row at one place of the graph can only be rules that undo each other.
 _MOST_REWRITES_IN_A_ROW = 10_000
 
 
 class Rewriter:
+    """Runs rules and sweeps. A veto, a count or a refusal goes by the name of the one at work."""
+
     def __init__(self, editor: Editor, veto: Veto | None = None) -> None:
         self.editor = editor
         self.counts: Counter[str] = Counter()
@@ -29,11 +34,12 @@ class Rewriter:
         self.refusals: list[str] = []
         """Why replacements that rules offered were unsound."""
         self._veto = veto
+        self._at_work = ""
 
-    def allows(self, name: str, operations: Sequence[Operation]) -> bool:
-        if any(map(is_stateful, operations)):
-            return False
-        return not (self._veto and self._veto(name, operations))
+    def sweep(self, sweep: Sweep) -> None:
+        self._at_work = sweep.__name__
+        sweep(self)
+        self.editor.commit()
 
     def apply(self, rules: Sequence[Rule]) -> None:
         """Go through the graph once, trying the rules on each operation and on what replaces it."""
@@ -49,21 +55,35 @@ class Rewriter:
         for operation in self.editor.graph.operations:
             if operation.outputs and rules_for(operation):
                 self._settle(operation, rules_for)
+        self.editor.commit()
 
-    def offer(self, name: str, draft: Drafted, build: Callable[[Drafted], Replacement]) -> bool:
+    def allows(self, operations: Sequence[Operation]) -> bool:
+        """Whether they may be replaced: none has state or effects, and there is no veto."""
+        if any(map(is_stateful, operations)):
+            return False
+        return not (self._veto and self._veto(self._at_work, operations))
+
+    def count_change(self) -> None:
+        self.counts[self._at_work] += 1
+
+    def offer(self, draft: Drafted, build: Callable[[Drafted], Replacement]) -> bool:
         """Fill the draft with `build`, and put it in the graph if it is sound and allowed."""
         try:
             results = _checked_results(draft.outputs, build(draft))
         except ModelError as error:
-            self.refusals.append(f"{name} at {draft.operations[0].label}: {error}")
+            self.refusals.append(f"{self._at_work} at {draft.operations[0].label}: {error}")
             return False
-        if results and self.allows(name, draft.operations) and self._splice(draft, results):
-            self.counts[name] += 1
+        if results and self.allows(draft.operations) and self._splice(draft, results):
+            self.count_change()
             return True
         return False
 
     def _splice(self, draft: Draft, results: dict[Tensor, Tensor]) -> bool:
-        """`results` maps old outputs to new values. A new operation takes over the old tensor."""
+        """Put the draft in the graph, if it has a place there. `results` maps old outputs to new.
+
+        A new operation *adopts* the old tensor as its output. Where the new value is one that
+        exists already, the old tensor is *aliased*: its readers are given that value.
+        """
         editor, operations, new = self.editor, draft.operations, draft.new_operations
         made = {tensor for operation in new for tensor in operation.outputs}
         adopted = {value: old for old, value in results.items() if value in made}
@@ -75,7 +95,7 @@ class Rewriter:
         if place is None or not all(editor.can_stand_for(v, old) for old, v in aliased.items()):
             return False
         if len(set(aliased.values())) < len(aliased) and not editor.outputs.isdisjoint(aliased):
-            return False
+            return False  # one tensor cannot take the names of two
         origins = origins_of(operations)
         for operation in new:
             operation.origins = operation.origins or origins
@@ -107,6 +127,7 @@ class Rewriter:
         return place if all(positions[source] < place for source in sources) else None
 
     def _settle(self, start: Operation, rules_for: Callable[[Operation], list[Rule]]) -> None:
+        """Rewrite an operation, and then whatever replaces it, until no rule applies."""
         pending, rewrites = [start], 0
         while pending:
             operation = pending.pop()
@@ -121,8 +142,9 @@ class Rewriter:
                     break
 
     def _try(self, rule: Rule, root: Operation) -> Match | None:
+        self._at_work = rule.name
         for match in rule.matches(root, self.editor):
-            if self._is_eligible(rule, match) and self.offer(rule.name, match, rule.replacement):
+            if self._is_eligible(rule, match) and self.offer(match, rule.replacement):
                 return match
         return None
 

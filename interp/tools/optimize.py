@@ -14,9 +14,8 @@ from interp.ir import Module
 from interp.ir.graph import CUSTOM_PREFIX
 from interp.ops.checking import check_module
 from interp.passes import PassResult, Report, run_passes
-from interp.passes.export import LOWERING, compressing_pass, writing_passes
-from interp.passes.pipeline import OPTIMIZING
-from interp.passes.rules.writing import spares_circle_builtins
+from interp.passes.export import compressing_pass, spares_circle_builtins, writing_passes
+from interp.passes.stages import LOWERING, OPTIMIZING
 
 
 class Optimized(NamedTuple):

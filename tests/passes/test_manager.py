@@ -4,7 +4,7 @@ import pytest
 import interp
 from interp.passes import optimize
 from interp.passes.calls import graphs_with_unsure_inputs
-from interp.passes.pipeline import OPTIMIZING
+from interp.passes.stages import OPTIMIZING
 from tests.passes.nets import Net, build, kinds, rewritten
 
 

@@ -1,19 +1,21 @@
 """The pipeline against its documentation, which is the specification of stages and order."""
 
+import importlib
 import re
 from pathlib import Path
 
 import pytest
 
 from interp.ir import Graph, Module
-from interp.passes import Rule, pipeline
-from interp.passes.export import LOWERING, compressing_pass, writing_passes
+from interp.passes import PatternError, Rule, pipeline
+from interp.passes.export import compressing_pass, writing_passes
 from interp.passes.pattern import parse_pattern
+from interp.passes.stages import LOWERING, OPTIMIZING, runs_in
 
 ROOT = Path(__file__).parents[2]
 COMPRESSING = compressing_pass(Module([Graph()]))
 STAGED = [
-    *(("default", each) for each in pipeline.OPTIMIZING),
+    *(("default", each) for each in OPTIMIZING),
     *(("writing", each) for each in writing_passes(circle=True, composites=False)),
     *(("writing", each) for each in writing_passes(circle=False, composites=True)),
     *(("lowering", each) for each in LOWERING),
@@ -57,12 +59,23 @@ def test_a_transformation_has_its_rules_in_its_stages_or_a_reason(row):
     assert {name for _, name in listed} == set(names_in(rules))
 
 
-def test_every_rule_is_documented_and_tested():
-    rows = [row for row in table("Transformations") if row[2] != "importing"]
-    assert {name for row in rows for name in names_in(row[3])} == RULE_NAMES
-    folders = [ROOT / "tests/passes/rules", ROOT / "tests/tools"]
-    tests = "".join(path.read_text("utf-8") for f in folders for path in f.glob("test_*.py"))
-    assert not [name for name in RULE_NAMES if name not in tests]
+def test_every_rule_has_a_test():
+    folders = [ROOT / "tests/passes", ROOT / "tests/tools"]
+    tests = "".join(path.read_text("utf-8") for f in folders for path in f.rglob("test_*.py"))
+    untested = sorted(name for name in RULE_NAMES if name not in tests)
+    assert not untested, "test each with `assert_fires` and `assert_declines`"
+
+
+def test_every_rule_runs_in_a_pass():
+    files = (ROOT / "interp/passes/rules").glob("[a-z]*.py")
+    modules = [importlib.import_module(f"interp.passes.rules.{path.stem}") for path in files]
+    written = {x.name for each in modules for x in vars(each).values() if isinstance(x, Rule)}
+    assert not written - RULE_NAMES, "give each its passes with `@runs_in`"
+
+
+def test_a_rule_cannot_join_an_unknown_pass():
+    with pytest.raises(PatternError, match="there is no pass 'fuze'; the passes are"):
+        runs_in("fuze")(Rule("leaky", "y = PRELU(x, %alpha)", "LEAKY_RELU"))
 
 
 @pytest.mark.parametrize("row", table("Order"), ids=lambda row: row[0])

@@ -12,7 +12,7 @@ from interp.formats.nnpackage import MANIFEST
 from interp.ir.parser import parse_module
 from interp.ir.text import format_module
 from interp.passes.pattern import parse_pattern
-from interp.passes.pipeline import OPTIMIZING
+from interp.passes.stages import OPTIMIZING
 from tests.importing.test_onnx_models import small_network
 from tests.ir.samples import chain, everything
 from tests.safety.samples import endless_loop

@@ -6,9 +6,9 @@ from interp.formats import read_model, write_tflite
 from interp.ir import Signature
 from interp.tools.optimize import optimize_model
 from tests.conformance.harness import assert_same, random_inputs, run_litert
+from tests.passes.export.test_writing import assert_litert_agrees
 from tests.passes.nets import UNIT_STRIDES, assert_equivalent, build, kinds
 from tests.passes.rules.spellings import keras
-from tests.passes.rules.test_writing import assert_litert_agrees
 
 
 def stylize(n):

@@ -11,8 +11,8 @@ from interp.ops.checking import check_module
 from interp.passes.importing.value import as_value
 from interp.passes.manager import Pass, run_passes
 from interp.passes.matching import Match, rule
-from interp.passes.pipeline import OPTIMIZING
 from interp.passes.rules.permutations import arranged
+from interp.passes.stages import PASSES
 
 TO_CHANNELS_LAST = (0, 2, 3, 1)
 _TO_CHANNELS_FIRST = (0, 3, 1, 2)
@@ -24,11 +24,10 @@ def shape_before_transpose(m: Match) -> Tensor:
     return m.op("GATHER", m.rebuild(m.y, m.x), m.order)
 
 
-_GENERAL = {each.name: each for each in OPTIMIZING}
-LAYOUT = (
-    _GENERAL["constants"],
-    _GENERAL["prune"],
-    _GENERAL["layout"],
+_LAYOUT = (
+    PASSES["constants"],
+    PASSES["prune"],
+    PASSES["layout"],
     Pass("shapes", [shape_before_transpose]),
 )
 
@@ -37,7 +36,7 @@ def move_channels_last(module: Module, at_ports: bool = False) -> None:
     if at_ports:
         _transpose_ports(module.main)
         check_module(module)
-    run_passes(module, LAYOUT)
+    run_passes(module, _LAYOUT)
 
 
 def _transpose_ports(graph: Graph) -> None:

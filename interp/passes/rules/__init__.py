@@ -1,1 +1,1 @@
-"""The built-in rules, one file for each subject. `pipeline.py` puts them in order."""
+"""The rules of the default stage, one file for each subject. `pipeline.py` imports them all."""

@@ -6,7 +6,8 @@ import math
 
 from interp.ir import Tensor
 from interp.ops.activation import ACTIVATION_BOUNDS
-from interp.passes.matching import Match, Rule, rule
+from interp.passes.matching import Match, rule
+from interp.passes.stages import runs_in
 
 _CLAMPS = {bounds: kind for kind, bounds in ACTIVATION_BOUNDS.items() if kind != "NONE"}
 
@@ -16,8 +17,8 @@ def _keeps_shape(m: Match) -> bool:
     return bool(m.x.rank == m.y.rank)
 
 
-recover_hard_swish = Rule(
-    "recover_hard_swish",
+@runs_in("activations")
+@rule(
     """
     inputs x
     shifted = ADD(x, 3)
@@ -27,12 +28,14 @@ recover_hard_swish = Rule(
       | MUL(x, DIV(gate, 6) | MUL(gate, 0.16666667))
       | MUL(gate, DIV(x, 6) | MUL(x, 0.16666667))
     """,
-    "HARD_SWISH",
     guard=_keeps_shape,
     dtype="float32",
 )
+def recover_hard_swish(m: Match) -> Tensor:
+    return m.op("HARD_SWISH", m.x)
 
 
+@runs_in("activations")
 @rule(
     """
     square = SQUARE(x) | MUL(x, x) | POW(x, 2)
@@ -49,6 +52,7 @@ def recover_gelu(m: Match) -> Tensor:
     return m.op("GELU", m.x, approximate=True)
 
 
+@runs_in("activations")
 @rule(
     """
     argument = MUL?(x, %beta)
@@ -62,12 +66,14 @@ def recover_swish(m: Match) -> Tensor | None:
     return m.op("SWISH", m.x, beta=beta) if math.isfinite(beta) else None
 
 
+@runs_in("activations")
 @rule("y = PRELU(x, %alpha) | MAXIMUM(x, MUL(x, %alpha))", guard=_keeps_shape, dtype="float32")
 def recover_leaky_relu(m: Match) -> Tensor | None:
     is_slope = math.isfinite(m.alpha) if m.root.kind == "PRELU" else 0 < m.alpha <= 1
     return m.op("LEAKY_RELU", m.x, alpha=m.alpha) if is_slope else None
 
 
+@runs_in("activations")
 @rule(
     """
     y = MINIMUM(MAXIMUM(x, %low), %high) | MAXIMUM(MINIMUM(x, %high), %low)
@@ -81,6 +87,7 @@ def recover_relu(m: Match) -> Tensor | None:
     return m.op(kind, m.x) if kind else None
 
 
+@runs_in("fuse", "fold_shifts")
 @rule(
     """
     layer = CONV_2D|DEPTHWISE_CONV_2D|FULLY_CONNECTED|ADD|SUB|MUL|DIV(activation=NONE, ...)

@@ -7,6 +7,7 @@ import numpy as np
 from interp.ir import Array, Tensor
 from interp.passes.matching import Match, rule
 from interp.passes.rules.common import axes_of, padded_to, values
+from interp.passes.stages import runs_in
 
 # A term of this size is rounded to within 1e-5, so results of about 1 keep their accuracy when
 # it cancels against another. A larger one is left for the model to subtract where it chose to.
@@ -26,12 +27,14 @@ def is_safe_shift(shift: Array) -> bool:
     return bool(np.abs(shift).max(initial=0) <= LARGEST_FOLDED_SHIFT)
 
 
+@runs_in("simplify")
 @rule("y = POW(x, %exponent)", dtype="float32")
 def name_power(m: Match) -> Tensor | None:
     kind = _POWERS.get(m.exponent)
     return m.op(kind, m.x) if kind and m.x.rank == m.y.rank else None
 
 
+@runs_in("simplify")
 @rule(
     """
     total = SUM(x, axes: const, keep_dims=%keep_dims)
@@ -48,6 +51,7 @@ def sum_to_mean(m: Match) -> Tensor | None:
     return m.op("MEAN", m.x, m.axes, keep_dims=m.keep_dims) if is_mean else None
 
 
+@runs_in("fuse", "merge_affine_chains")
 @rule("y = ADD|SUB|MUL|DIV(x, k: const)", dtype="float32", priority=0)
 def drop_neutral(m: Match) -> Tensor | None:
     """x + 0 and x * 1, unless they broadcast."""
@@ -55,18 +59,21 @@ def drop_neutral(m: Match) -> Tensor | None:
     return m.x if _fits_within(m.k, m.x) and (values(m.k) == neutral).all() else None
 
 
+@runs_in("fuse", "merge_affine_chains")
 @rule("y = MUL(MUL(x, a: const), b: const, activation=*)", dtype="float32")
 def merge_scales(m: Match) -> Tensor | None:
     product = _combined(m, np.multiply)
     return None if product is None else m.rebuild(m.y, m.x, product)
 
 
+@runs_in("fuse", "merge_affine_chains")
 @rule("y = ADD(ADD(x, a: const), b: const, activation=*)", dtype="float32")
 def merge_shifts(m: Match) -> Tensor | None:
     total = _combined(m, np.add)
     return m.rebuild(m.y, m.x, total) if total is not None and is_safe_shift(total) else None
 
 
+@runs_in("fuse", "merge_affine_chains")
 @rule(
     """
     scaled = MUL(x, scale: const)

@@ -10,6 +10,8 @@ from interp.ir import Array, Operation, Tensor
 from interp.ir.paging import page_out
 from interp.passes.editor import Editor, origins_of
 from interp.passes.rewriter import Rewriter
+from interp.passes.rules.common import values
+from interp.passes.stages import runs_in
 
 # Fewer channels than fill a vector take no less time, so some dead ones stay.
 _CHANNEL_MULTIPLE = 16
@@ -25,6 +27,7 @@ _CHANNELWISE = {
 _WEIGHTS_OUTPUT_AXIS = {"CONV_2D": 0, "DEPTHWISE_CONV_2D": 3}
 
 
+@runs_in("channels")
 def drop_dead_channels(rewriter: Rewriter) -> None:
     """Between two convolutions, and through whatever treats each channel on its own.
 
@@ -39,14 +42,14 @@ def drop_dead_channels(rewriter: Rewriter) -> None:
         kept = _channels_to_keep(reader.operands[1])
         page_out(reader.operands)
         chain = _chain_into(reader, editor) if not kept.all() else []
-        if chain and rewriter.allows(drop_dead_channels.__name__, [*chain, reader]):
+        if chain and rewriter.allows([*chain, reader]):
             for operation in chain:
                 result = operation.outputs[0]
                 result.shape = (*result.shape[:-1], int(kept.sum()))
                 current[operation] = _swap(operation, _fewer_outputs(operation, kept), editor)
-            x, weights, *rest = reader.inputs
-            _swap(reader, [x, _sliced(weights, 3, kept), *rest], editor)
-            rewriter.counts[drop_dead_channels.__name__] += 1
+            x, weights = reader.operands[:2]
+            _swap(reader, [x, _sliced(weights, 3, kept), *reader.inputs[2:]], editor)
+            rewriter.count_change()
 
 
 def _is_plain_layer(operation: Operation) -> bool:
@@ -61,11 +64,9 @@ def _is_plain_layer(operation: Operation) -> bool:
 
 
 def _channels_to_keep(weights: Tensor) -> Array:
-    assert weights.data is not None
     quantization = weights.quantization if weights.dtype.kind != "f" else None
-    kept: Array = (weights.data != (quantization.zero_point if quantization else 0)).any(
-        axis=(0, 1, 2)
-    )
+    zero = quantization.zero_point if quantization else 0
+    kept: Array = (values(weights) != zero).any(axis=(0, 1, 2))
     spare = -kept.sum() % _CHANNEL_MULTIPLE if kept.any() else _CHANNEL_MULTIPLE
     kept[np.flatnonzero(~kept)[:spare]] = True
     return kept
@@ -91,13 +92,12 @@ def _fewer_outputs(operation: Operation, kept: Array) -> list[Tensor | None]:
         return operation.inputs
     x, weights, *bias = operation.operands
     axis = _WEIGHTS_OUTPUT_AXIS[operation.kind]
-    flat = (replace(b, shape=(b.size,), data=np.ravel(b.data)) for b in bias if b.data is not None)
+    flat = (replace(b, shape=(b.size,), data=values(b).ravel()) for b in bias)
     return [x, _sliced(weights, axis, kept), *(_sliced(b, 0, kept) for b in flat)]
 
 
-def _sliced(constant: Tensor | None, axis: int, kept: Array) -> Tensor:
-    assert constant and constant.data is not None
-    data, quantization = constant.data.compress(kept, axis), constant.quantization
+def _sliced(constant: Tensor, axis: int, kept: Array) -> Tensor:
+    data, quantization = values(constant).compress(kept, axis), constant.quantization
     if quantization and not quantization.per_tensor and quantization.axis == axis:
         scales, zero_points = quantization.scales[kept], quantization.zero_points[kept]
         quantization = replace(quantization, scales=scales, zero_points=zero_points)

@@ -11,12 +11,14 @@ from interp.ops.checking import infer_shapes
 from interp.passes.draft import Draft
 from interp.passes.rewriter import Rewriter
 from interp.passes.rules.common import NORMALIZATIONS
+from interp.passes.stages import runs_in
 
 _KIND = "STABLEHLO_COMPOSITE"
 _OWN_NAMES = {OWN_PREFIX + kind: kind for kind in NORMALIZATIONS.split("|")}
 _ABSENT = "absent_inputs"
 
 
+@runs_in("inline")
 def inline_composites(rewriter: Rewriter) -> None:
     """Replace each composite by its decomposition, or by the operation that we wrote it for.
 
@@ -30,7 +32,7 @@ def inline_composites(rewriter: Rewriter) -> None:
         call = pending.pop()
         if call.outputs and call in editor.positions:
             draft = Draft([call], call.outputs, editor)
-            if rewriter.offer("inline_composites", draft, _expand):
+            if rewriter.offer(draft, _expand):
                 pending += [inner for inner in draft.new_operations if inner.kind == _KIND]
                 inlined = True
     if inlined:

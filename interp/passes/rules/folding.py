@@ -8,6 +8,7 @@ from interp.ir import Array, Tensor
 from interp.passes.matching import Match, rule
 from interp.passes.rules.arithmetic import fits_float32, is_safe_shift
 from interp.passes.rules.common import activation_of, per_channel, values
+from interp.passes.stages import runs_in
 
 _LAYER = """
     layer = CONV_2D|DEPTHWISE_CONV_2D(x, weights, bias?: const, activation=NONE, ...)
@@ -16,6 +17,7 @@ _LAYER = """
 """
 
 
+@runs_in("fuse", "fold_shifts")
 @rule(_LAYER + "y = ADD|SUB(layer, k: const, activation=*)", dtype="float32")
 def fold_shift_into_layer(m: Match) -> Tensor | None:
     """A hybrid layer adds its bias in float too, so it may take one."""
@@ -25,6 +27,7 @@ def fold_shift_into_layer(m: Match) -> Tensor | None:
     return _rebuilt(m, m.weights, _bias(m) + (shift if m.root.kind == "ADD" else -shift))
 
 
+@runs_in("fuse", "fold_scales")
 @rule(_LAYER + "y = MUL|DIV(layer, k: const, activation=*)", dtype="float32")
 def fold_scale_into_layer(m: Match) -> Tensor | None:
     """Scaling an output channel equals scaling its filter and bias."""
@@ -35,6 +38,7 @@ def fold_scale_into_layer(m: Match) -> Tensor | None:
     return _scaled(m, scale, _bias(m) * scale)
 
 
+@runs_in("fuse")
 @rule(
     _LAYER + "y = BATCH_NORM(layer, mean: const, variance: const, gamma?: const, beta?: const,"
     " epsilon=%epsilon, axis=%axis, momentum=*)",

@@ -11,8 +11,10 @@ from interp.ops.registry import operators
 from interp.passes.editor import same_storage
 from interp.passes.matching import Match, rule
 from interp.passes.rules.common import activation_of, integers, values
+from interp.passes.stages import runs_in
 
 
+@runs_in("layers")
 @rule("""
     batched = SPACE_TO_BATCH_ND(x, block: const, padding: const)
     convolved = CONV_2D|DEPTHWISE_CONV_2D(batched, weights, bias?, padding=VALID, activation=*)
@@ -39,6 +41,7 @@ def recover_dilated_convolution(m: Match) -> Tensor | None:
     return m.rebuild(m.convolved, x, m.weights, m.bias, padding=padding, **dilation)
 
 
+@runs_in("layers")
 @rule("y = CONV_2D(x, weights: const, bias?, ...)", dtype="float32")
 def grouped_to_depthwise(m: Match) -> Tensor | None:
     """With a group for each input channel, a convolution is depthwise."""
@@ -51,12 +54,14 @@ def grouped_to_depthwise(m: Match) -> Tensor | None:
     return m.op("DEPTHWISE_CONV_2D", m.x, weights, m.bias, **options)
 
 
+@runs_in("simplify")
 @rule("y = PADV2(x, amounts: const, 0)", dtype="float32")
 def pad_with_zeros(m: Match) -> Tensor:
     """A convolution can absorb a plain PAD."""
     return m.op("PAD", m.x, m.amounts)
 
 
+@runs_in("layers")
 @rule("y = BATCH_MATMUL(x, matrix: const, adj_x=False, adj_y=%transposed, ...)", dtype="float32")
 def matmul_to_fully_connected(m: Match) -> Tensor | None:
     """Integer and hybrid products round differently in the two operators."""
@@ -70,6 +75,7 @@ def matmul_to_fully_connected(m: Match) -> Tensor | None:
     return m.op("FULLY_CONNECTED", m.x, weights, None, keep_num_dims=True, activation=activation)
 
 
+@runs_in("layers")
 @rule(
     """
     y = BATCH_MATMUL(TRANSPOSE(left, order: const), right, adj_x=%adj_x, ...)

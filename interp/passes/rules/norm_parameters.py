@@ -21,8 +21,10 @@ from interp.passes.rules.common import (
     values,
     varies_only_along,
 )
+from interp.passes.stages import runs_in
 
 
+@runs_in("normalization", "batch_norm")
 @rule(
     f"""
     norm = {NORMALIZATIONS}(x, ...)
@@ -52,11 +54,13 @@ def fold_into_normalization(m: Match) -> Tensor | None:
     return reshape(m, y if m.activation == "NONE" else m.op(m.activation, y), m.y.shape_signature)
 
 
+@runs_in("normalization")
 @rule("y = RELU|RELU6|RELU_N1_TO_1|TANH(INSTANCE_NORM(x, gamma?, beta?, epsilon=%epsilon))")
 def fuse_normalization_activation(m: Match) -> Tensor:
     return m.op("INSTANCE_NORM", m.x, m.gamma, m.beta, epsilon=m.epsilon, activation=m.root.kind)
 
 
+@runs_in("normalization")
 @rule(
     f"""
     normalized = {RESHAPES}?(LAYER_NORM(x, epsilon=%epsilon, axis=%axis), ...)
@@ -85,6 +89,7 @@ def recover_channels_first_norm(m: Match) -> Tensor | None:
     return m.rebuild(m.y, reshape(m, y, signature), m.k)
 
 
+@runs_in("normalization")
 @rule(
     f"""
     reshaped = {RESHAPES}(x, ...)

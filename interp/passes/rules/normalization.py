@@ -22,12 +22,14 @@ from interp.passes.rules.common import (
     per_channel,
     reshape,
 )
+from interp.passes.stages import runs_in
 
 # LiteRT's L2_NORMALIZATION divides by the length or by this, whichever is greater.
 _SHORTEST_LENGTH = 1e-6
 
 
 # Statistics come with or without their unit axes, so a reshape may stand between any two steps.
+@runs_in("normalization")
 @rule(
     """
     mean = MEAN(x, axes: const, keep_dims=*)
@@ -53,6 +55,7 @@ def recover_normalization(m: Match) -> Tensor | None:
     return y and _finished(m, y)
 
 
+@runs_in("normalization")
 @rule(
     """
     power = MEAN|SUM(SQUARE(x) | MUL(x, x), axes: const, keep_dims=*)
@@ -74,6 +77,7 @@ def recover_rms_norm(m: Match) -> Tensor | None:
     return _finished(m, m.op("RMS_NORM", m.x, [count**-0.5], epsilon=m.epsilon / count))
 
 
+@runs_in("normalization")
 @rule(
     f"""
     total = ~(SUM(SQUARE(x) | MUL(x, x), axes: const, keep_dims=*), ...)
@@ -87,6 +91,7 @@ def recover_l2_normalization(m: Match) -> Tensor | None:
     return m.op("L2_NORMALIZATION", m.x) if is_last_axis and m.x.rank <= 4 else None
 
 
+@runs_in("batch_norm")
 @rule("y = MUL(SUB(x, mean: const), scale: const)", dtype="float32")
 def recover_batch_norm(m: Match) -> Tensor | None:
     """The variance and epsilon are already within the scale."""

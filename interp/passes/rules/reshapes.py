@@ -13,6 +13,7 @@ from interp.passes.rules.common import (
     values,
     varies_only_along,
 )
+from interp.passes.stages import runs_in
 
 
 def _as_reshape(m: Match) -> Tensor | None:
@@ -22,22 +23,26 @@ def _as_reshape(m: Match) -> Tensor | None:
     )
 
 
+@runs_in("simplify", "layout", "normalization", "fuse", "clean_up")
 @rule(f"y = {RESHAPES}(x, ...)", priority=0)
 def drop_idle_reshape(m: Match) -> Tensor | None:
     return _as_reshape(m) if m.x.shape_signature == m.y.shape_signature else None
 
 
+@runs_in("simplify", "layout", "normalization", "fuse", "clean_up")
 @rule(f"y = {RESHAPES}({RESHAPES}(x, ...), ...)", shared=True)
 def merge_reshapes(m: Match) -> Tensor | None:
     return _as_reshape(m)
 
 
+@runs_in("simplify", "layout", "clean_up")
 @rule("y = RESHAPE(x, shape, ...)")
 def fix_reshape_target(m: Match) -> Tensor | None:
     """A shape that is computed only to carry one dynamic size is a constant with a -1."""
     return None if m.shape.is_constant else _as_reshape(m)
 
 
+@runs_in("simplify", "layout", "clean_up")
 @rule("""
     y = SLICE|PAD|PADV2|MIRROR_PAD|TILE|BROADCAST_TO|UNPACK(x, ...) | CONCATENATION|PACK(x, axis=*)
       | STRIDED_SLICE(x, *, *, strides: const, ...)
@@ -49,6 +54,7 @@ def drop_idle_copy(m: Match) -> Tensor | None:
     return None if m.strides and (values(m.strides) < 0).any() else _as_reshape(m)
 
 
+@runs_in("tidy")
 @rule(f"""
     flat = {RESHAPES}(x, ...)
     y = FULLY_CONNECTED(flat, weights, bias?, keep_num_dims=False, ...)
@@ -59,6 +65,7 @@ def drop_flatten(m: Match) -> Tensor | None:
     return m.rebuild(m.y, m.x, m.weights, m.bias) if keeps_rows else None
 
 
+@runs_in("fuse")
 @rule(
     f"""
     reshaped = {RESHAPES}(x, ...)

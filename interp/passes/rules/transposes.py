@@ -21,8 +21,7 @@ from interp.passes.rules.permutations import (
     moves_elements,
     permute,
 )
-
-_SINK = "sink_transposes"
+from interp.passes.stages import runs_in
 
 
 def transpose(draft: Draft, x: Tensor, order: Permutation) -> Tensor:
@@ -39,12 +38,14 @@ def transpose(draft: Draft, x: Tensor, order: Permutation) -> Tensor:
     return draft.op("TRANSPOSE", x, order)
 
 
+@runs_in("simplify", "layout", "clean_up")
 @rule("y = TRANSPOSE(TRANSPOSE(x, *), *)", shared=True)
 def merge_transposes(m: Match) -> Tensor | None:
     outer, inner = map(_permutation_of, m.operations)
     return transpose(m, m.root.operands[0], outer) if outer and inner else None
 
 
+@runs_in("simplify", "layout", "clean_up")
 @rule("y = TRANSPOSE(x, *)")
 def transpose_to_reshape(m: Match) -> Tensor | None:
     """Moving axes of size 1 moves no element."""
@@ -54,6 +55,7 @@ def transpose_to_reshape(m: Match) -> Tensor | None:
     return transpose(m, m.x, order)
 
 
+@runs_in("layout")
 @rule("""
     padded = PAD|MIRROR_PAD(x, amounts: const, ...)
     y = TRANSPOSE(padded, *)
@@ -66,6 +68,7 @@ def transpose_before_padding(m: Match) -> Tensor | None:
     return m.rebuild(m.padded, transpose(m, m.x, order), values(m.amounts)[list(order)])
 
 
+@runs_in("layout")
 def sink_transposes(rewriter: Rewriter) -> None:
     """Carry each TRANSPOSE down past all that can work on the stored tensor instead.
 
@@ -81,7 +84,7 @@ def sink_transposes(rewriter: Rewriter) -> None:
     for operation, permutation, permuted in regions.profitable_members():
         if operation in rewriter.editor.positions:
             draft = Draft([operation], operation.outputs, rewriter.editor)
-            rewriter.offer(_SINK, draft, partial(_on_stored_tensors, permutation, permuted))
+            rewriter.offer(draft, partial(_on_stored_tensors, permutation, permuted))
 
 
 class _Regions:
@@ -100,7 +103,7 @@ class _Regions:
         arriving = [x for x in operation.operands if x in self._permutations]
         if not (arriving or operation.kind == "TRANSPOSE"):
             return
-        is_free = self._editor.knows_shapes(operation) and self._rewriter.allows(_SINK, [operation])
+        is_free = self._editor.knows_shapes(operation) and self._rewriter.allows([operation])
         output = self._plan(operation, arriving) if is_free else None
         if output is None:
             self._restore(arriving)

@@ -61,18 +61,18 @@ def spares_circle_builtins(name: str, operations: Sequence[Operation]) -> bool:
 
 
 def decompose_normalizations(rewriter: Rewriter) -> None:
-    _offer_each(rewriter, "decompose_normalizations", _decomposed)
+    _offer_each(rewriter, _decomposed)
 
 
 def wrap_normalizations(rewriter: Rewriter) -> None:
     """Make each a STABLEHLO_COMPOSITE, which we read back whole and LiteRT runs decomposed."""
-    _offer_each(rewriter, "wrap_normalizations", _wrapped)
+    _offer_each(rewriter, _wrapped)
 
 
-def _offer_each(rewriter: Rewriter, name: str, build: Callable[[Draft], list[Tensor]]) -> None:
+def _offer_each(rewriter: Rewriter, build: Callable[[Draft], list[Tensor]]) -> None:
     for operation in rewriter.editor.graph.operations:
-        if operation.kind in NORMALIZATIONS.split("|") and rewriter.allows(name, [operation]):
-            rewriter.offer(name, Draft([operation], operation.outputs, rewriter.editor), build)
+        if operation.kind in NORMALIZATIONS.split("|") and rewriter.allows([operation]):
+            rewriter.offer(Draft([operation], operation.outputs, rewriter.editor), build)
 
 
 def _check(operation: Operation) -> None:
@@ -92,9 +92,7 @@ def _wrapped(draft: Draft) -> list[Tensor]:
     inputs = [tensor and replace(tensor, data=None) for tensor in norm.inputs]
     inner = replace(norm, inputs=inputs, outputs=[replace(tensor) for tensor in norm.outputs])
     graph = Graph(norm.kind.lower(), inner.operands, list(inner.outputs), [inner])
-    rewriter = Rewriter(Editor(graph))
-    decompose_normalizations(rewriter)
-    rewriter.editor.commit()
+    Rewriter(Editor(graph)).sweep(decompose_normalizations)
     composite = composite_of(replace(norm, outputs=[replace(t) for t in norm.outputs]), graph)
     draft.new_operations.append(composite)
     return composite.outputs

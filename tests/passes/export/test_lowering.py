@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from interp.passes.rules import lowering
+from interp.passes.export import lowering
 from tests.passes.nets import FINE, assert_declines, assert_fires
 from tests.passes.rules.test_layers import grouped
 

@@ -4,7 +4,7 @@ import pytest
 from interp.formats import read_model, write_tflite
 from interp.ops.checking import check_module
 from interp.passes import optimize
-from interp.passes.rules import writing
+from interp.passes.export import writing
 from interp.tools.optimize import optimize_model
 from tests.conformance.harness import assert_same, run_litert
 from tests.passes.nets import (

@@ -10,6 +10,7 @@ from interp.ir import Quantization, Tensor
 from interp.passes.editor import same_storage
 from interp.passes.matching import Match, rule
 from interp.passes.rules.common import axes_of, integers, padded_to, reshape, values
+from interp.passes.stages import runs_in
 
 
 def _is_static(m: Match) -> bool:
@@ -20,6 +21,7 @@ def _is_static_copy(m: Match) -> bool:
     return _is_static(m) and same_storage(m.x, m.y)
 
 
+@runs_in("decompose")
 @rule("y = BROADCAST_TO(x, *)", guard=_is_static_copy)
 def broadcast_to_tile(m: Match) -> Tensor:
     shape = padded_to(m.y.rank, m.x.shape)
@@ -27,6 +29,7 @@ def broadcast_to_tile(m: Match) -> Tensor:
     return m.op("TILE", reshape(m, m.x, shape), multiples)
 
 
+@runs_in("decompose")
 @rule("y = MEAN|SUM|REDUCE_MAX(x, axes: const, keep_dims=*)", guard=_is_static, dtype="float32")
 def reduction_to_pool(m: Match) -> Tensor | None:
     """Adjacent axes become the height and width of one VALID window."""
@@ -49,27 +52,32 @@ def reduction_to_pool(m: Match) -> Tensor | None:
     return reshape(m, pooled, m.y.shape)
 
 
+@runs_in("decompose")
 @rule("y = MINIMUM(a, b)", dtype="float32")
 def minimum_to_maximum(m: Match) -> Tensor:
     return m.op("NEG", m.op("MAXIMUM", m.op("NEG", m.a), m.op("NEG", m.b)))
 
 
+@runs_in("decompose")
 @rule("y = SUB(a, b, activation=%activation)", dtype="float32")
 def subtract_to_add(m: Match) -> Tensor:
     return m.op("ADD", m.a, m.op("NEG", m.b), activation=m.activation)
 
 
+@runs_in("decompose")
 @rule("y = DIV(a, b, activation=%activation)", dtype="float32")
 def divide_to_multiply(m: Match) -> Tensor:
     """This rounds twice where DIV rounds once."""
     return m.op("MUL", m.a, m.op("POW", m.b, -1.0), activation=m.activation)
 
 
+@runs_in("decompose")
 @rule("y = NEG(x)", dtype="float32")
 def negate_to_multiply(m: Match) -> Tensor:
     return m.op("MUL", m.x, -1.0)
 
 
+@runs_in("decompose")
 @rule("y = DEPTH_TO_SPACE|SPACE_TO_DEPTH(x, block_size=%block)", guard=_is_static_copy)
 def blocks_to_transpose(m: Match) -> Tensor:
     """Either swaps the column of a block with the row within it. Depth is in DCR order."""
@@ -80,6 +88,7 @@ def blocks_to_transpose(m: Match) -> Tensor:
     return reshape(m, m.op("TRANSPOSE", blocks, (0, 2, 1, 3)), m.y.shape)
 
 
+@runs_in("restrict")
 @rule("y = CONV_2D(x, weights: const, bias?: const, ...)", dtype="float32")
 def split_grouped_convolution(m: Match) -> Tensor | None:
     groups = m.x.shape_signature[3] // m.weights.shape[3]
@@ -91,6 +100,7 @@ def split_grouped_convolution(m: Match) -> Tensor | None:
     return m.op("CONCATENATION", *(m.rebuild(m.y, *each) for each in operands), axis=3)
 
 
+@runs_in("fold_scales")
 @rule("y = MUL(DEQUANTIZE(x), %k)", dtype="float32")
 def fold_scale_into_dequantize(m: Match) -> Tensor | None:
     """The integers stay as they are. A RESHAPE gives them their new scale."""
@@ -105,6 +115,7 @@ def fold_scale_into_dequantize(m: Match) -> Tensor | None:
     return m.op("DEQUANTIZE", relabelled, like=m.y)
 
 
+@runs_in("restrict")
 @rule("y = FULLY_CONNECTED(x, weights, bias?, keep_num_dims=True, ...)")
 def flatten_fully_connected(m: Match) -> Tensor | None:
     if m.x.rank <= 2 or len(m.y.dynamic_axes) > 1 or not m.x.size:
@@ -114,6 +125,7 @@ def flatten_fully_connected(m: Match) -> Tensor | None:
     return reshape(m, product, m.y.shape_signature)
 
 
+@runs_in("restrict")
 @rule("y = TILE(x, multiples: const)", guard=lambda m: same_storage(m.x, m.y))
 def tile_each_axis(m: Match) -> Tensor | None:
     repeated = [(axis, count) for axis, count in enumerate(integers(m.multiples)) if count != 1]
@@ -125,6 +137,7 @@ def tile_each_axis(m: Match) -> Tensor | None:
     return x
 
 
+@runs_in("restrict")
 @rule(
     "y = STRIDED_SLICE(x, begin: const, *, strides: const,"
     " begin_mask=%open, end_mask=*, shrink_axis_mask=%shrunk)",
@@ -140,6 +153,7 @@ def strided_slice_to_slice(m: Match) -> Tensor | None:
     return reshape(m, m.op("SLICE", m.x, begin, size), m.y.shape)
 
 
+@runs_in("restrict")
 @rule("y = GATHER(x, index, axis=%axis)", guard=_is_static_copy)
 def gather_with_vector(m: Match) -> Tensor | None:
     if m.index.rank > 0:

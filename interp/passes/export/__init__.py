@@ -3,42 +3,13 @@
 from __future__ import annotations
 
 from interp.ir import Module
+from interp.passes.export import lowering, writing
+from interp.passes.export.writing import spares_circle_builtins
 from interp.passes.manager import Pass
-from interp.passes.pipeline import AFFINE_RULES, LAYOUT_RULES
 from interp.passes.rewriter import Rewriter
-from interp.passes.rules import activations, cleanup, folding, lowering, writing
 
-LOWERING = (
-    Pass(
-        "decompose",
-        [
-            lowering.broadcast_to_tile,
-            lowering.reduction_to_pool,
-            lowering.minimum_to_maximum,
-            lowering.subtract_to_add,
-            lowering.divide_to_multiply,
-            lowering.negate_to_multiply,
-            lowering.blocks_to_transpose,
-        ],
-    ),
-    Pass("fold_decomposed", sweeps=[cleanup.fold_constants]),
-    Pass("merge_affine_chains", AFFINE_RULES),
-    Pass("fold_scales", [folding.fold_scale_into_layer, lowering.fold_scale_into_dequantize]),
-    Pass("fold_shifts", [folding.fold_shift_into_layer, activations.fuse_activation]),
-    Pass("fold_fused", sweeps=[cleanup.fold_constants]),
-    Pass(
-        "restrict",
-        [
-            lowering.split_grouped_convolution,
-            lowering.flatten_fully_connected,
-            lowering.tile_each_axis,
-            lowering.strided_slice_to_slice,
-            lowering.gather_with_vector,
-        ],
-    ),
-    Pass("clean_up", LAYOUT_RULES, sweeps=[cleanup.fold_constants, cleanup.merge_duplicates]),
-)
-"""For other runtimes, which have few operators or take few forms of each."""
+# Importing `lowering` is what adds its rules to the passes of that stage.
+__all__ = ["compressing_pass", "lowering", "spares_circle_builtins", "writing_passes"]
 
 
 def writing_passes(circle: bool, composites: bool) -> list[Pass]:
@@ -66,6 +37,6 @@ def compressing_pass(module: Module) -> Pass:
                 wide.data = None
                 first_reader = min(editor.positions[reader] for reader in editor.readers(wide))
                 editor.insert([operation], before=first_reader)
-                rewriter.counts["restore_narrow_weights"] += 1
+                rewriter.count_change()
 
     return Pass("compress", sweeps=[restore_narrow_weights])
