@@ -1,6 +1,5 @@
-from schema.generate import TARGET, generate
-from schema.operators import generated_files
+from schema.files import ROOT, stale_files
 
-TARGET.write_text(generate(), encoding="utf-8")
-for path, text in generated_files().items():
-    path.write_text(text, encoding="utf-8")
+for name, text in stale_files().items():
+    (ROOT / name).write_text(text, encoding="utf-8")
+    print(f"updated {name}")

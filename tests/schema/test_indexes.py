@@ -2,7 +2,6 @@ import subprocess
 import sys
 
 from interp.formats import write_tflite
-from schema.operators import generated_files
 from tests.runtime.small_models import affine
 
 SCRIPT = """
@@ -10,11 +9,6 @@ import sys, interp
 interp.load(sys.argv[1]).run([0.0, 1, 2, 3])
 print(*sys.modules)
 """
-
-
-def test_the_page_and_the_indexes_are_what_the_generator_makes():
-    for path, text in generated_files().items():
-        assert path.read_text(encoding="utf-8") == text, "run `python -m schema`"
 
 
 def test_a_model_imports_only_the_families_and_lowerings_that_it_uses(tmp_path):

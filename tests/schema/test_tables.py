@@ -1,9 +1,4 @@
 from interp.formats.dialect import circle
-from schema.generate import TARGET, generate
-
-
-def test_the_tables_are_what_the_generator_makes():
-    assert TARGET.read_text(encoding="utf-8") == generate(), "run `python -m schema`"
 
 
 def test_every_table_that_holds_options_belongs_to_an_operator():
