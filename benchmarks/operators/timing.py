@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 import timeit
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -75,8 +76,8 @@ def _agree(got: Array, expected: Array) -> bool:
 
 
 def _best_seconds(calls: dict[str, Call], seconds: float) -> dict[str, float]:
-    """The calls take turns in short batches, so that a busy moment favours none of them."""
-    timers = {name: timeit.Timer(call) for name, call in calls.items()}
+    """In CPU time. The calls take turns in short batches, so a busy moment favours none."""
+    timers = {name: timeit.Timer(call, timer=time.process_time) for name, call in calls.items()}
     best = {name: timer.timeit(1) for name, timer in timers.items()}
     spent = dict.fromkeys(calls, 0.0)
     while pending := [name for name in calls if spent[name] < seconds / len(calls)]:
