@@ -118,7 +118,8 @@ def image_key(path: Path, settings: str) -> str | None:
         if path.stat().st_size > MOST_BYTES or current_limits() != Limits():
             return None
         context = (settings, os.environ.get("INTERP_TARGET"), np.__version__, _describe_cpu())
-        return cache.key_of("image", repr(context).encode(), path.read_bytes())
+        tuned_tiles = cache.read(cache.key_of("tiles")) or b""
+        return cache.key_of("image", repr(context).encode(), tuned_tiles, path.read_bytes())
     except OSError:
         return None
 

@@ -20,10 +20,11 @@ class TileRanks(NamedTuple):
 
     @classmethod
     def stored(cls, target: Target) -> TileRanks:
-        return cls(json.loads(bytes(cache.read(_cache_key(target)) or b"{}")))
+        return cls(_by_compiler().get(describe_compiler(target), {}))
 
     def store(self, target: Target) -> None:
-        cache.write(_cache_key(target), json.dumps(self.ranks).encode())
+        ranks = _by_compiler() | {describe_compiler(target): self.ranks}
+        cache.write(cache.key_of("tiles"), json.dumps(ranks).encode())
 
     def of(self, operation: Operation) -> int:
         return self.ranks.get(workload_of(operation), self.default) if self.ranks else self.default
@@ -33,5 +34,6 @@ def workload_of(operation: Operation) -> str:
     return repr(workload_key(operation))
 
 
-def _cache_key(target: Target) -> str:
-    return cache.key_of("tiles", describe_compiler(target).encode())
+def _by_compiler() -> dict[str, dict[str, int]]:
+    """All are in one entry, so that an image's key can cover them without importing LLVM."""
+    return dict(json.loads(bytes(cache.read(cache.key_of("tiles")) or b"{}")))

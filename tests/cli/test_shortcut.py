@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from interp import Builder, api
+from interp.codegen.target import choose_target
 from interp.formats import write_tflite
 from interp.runtime import cache
 from interp.runtime.image import image_key
+from interp.runtime.tile_ranks import TileRanks
 from tests.runtime import small_models
 
 pytestmark = pytest.mark.skipif(
@@ -66,6 +68,14 @@ def test_other_shapes_signatures_targets_and_contents_get_their_own(cli, loads, 
     Path("model.tflite").write_bytes(write_tflite(small_models.difference()))
     assert values(cli, "model.tflite a.npy b.npy") == [[[4, 5]]]
     assert values(cli, "model.tflite c.npy c.npy") == [[[0, 0], [0, 0]]]
+
+
+def test_tuned_tiles_replace_the_image(cli, loads):
+    line = "run model.tflite a.npy b.npy"
+    cli(line)
+    TileRanks({"a workload": 1}).store(choose_target())
+    assert cli(line) == cli(line)
+    assert len(loads) == 2
 
 
 def test_inputs_are_quantised_and_outputs_dequantised(cli, loads):
