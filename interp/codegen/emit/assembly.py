@@ -41,10 +41,12 @@ class Assembly:
     def __init__(self) -> None:
         self.symbols: dict[str, Builder | str] = {}
 
-    def constant(self, name: str, content: bytes, alignment: int) -> Operand:
+    def constant(self, name: str, content: bytes, alignment: int, zeros: int = 0) -> Operand:
+        """The content, followed by that many zero bytes."""
         escaped = "\\" + content.hex("\\") if content else ""
-        array = f'[{len(content)} x i8] c"{escaped}"'
-        self.symbols[name] = f'@"{name}" = internal constant {array}, align {alignment}'
+        head, tail = f"[{len(content)} x i8]", f"[{zeros} x i8]"
+        value = f'<{{{head}, {tail}}}> <{{{head} c"{escaped}", {tail} zeroinitializer}}>'
+        self.symbols[name] = f'@"{name}" = internal constant {value}, align {alignment}'
         return Operand(POINTER, f'@"{name}"')
 
     def __str__(self) -> str:

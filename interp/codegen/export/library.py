@@ -6,6 +6,7 @@ is the same in all of a kernel's calls is built into its code, and left out of t
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from interp.codegen.target import Target
 from interp.ir import Array
 
 ARENA_REGION, CONSTANT_REGION = range(2)
+_MARK_BYTES = 16
 
 SharedWords = Sequence[int | None]
 """For each word of a kernel's calls, its value if they all agree on it."""
@@ -53,8 +55,16 @@ def build_library(name: str, contents: Contents, target: Target) -> ObjectFile:
     for number, (kernel, words_in_common) in enumerate(shared.items()):
         _define_kernel(module, _kernel_name(name, number), kernel, words_in_common, target)
     _define_init(module, name, contents, target)
-    _define_run(module, name, contents, shared, target)
-    return compile_module(module, target)
+    # As text, the weights would cost LLVM seconds and ten times their size. So it gets a mark and
+    # zeros, which only kernels read, and the weights then take their place in the object.
+    mark = os.urandom(_MARK_BYTES)
+    _define_run(module, name, contents, shared, target, mark)
+    compiled = compile_module(module, target)
+    if not contents.rows:
+        return compiled
+    constants, start = contents.constants.ljust(len(mark), b"\0"), compiled.content.index(mark)
+    before, after = compiled.content[:start], compiled.content[start + len(constants) :]
+    return compiled._replace(content=b"".join([before, constants, after]))
 
 
 class _FixedArguments(Arguments):
@@ -112,11 +122,13 @@ def _define_run(
     contents: Contents,
     shared: dict[Kernel, SharedWords],
     target: Target,
+    mark: bytes,
 ) -> None:
     function = Function(module, f"{name}_run", target, pointers=1, sizes=0)
     if contents.rows:
         [arena], words = function.parameters, _table(contents.rows, shared)
-        constants = _constant(function, f"{name}.constants", contents.constants, contents.alignment)
+        zeros = max(0, len(contents.constants) - len(mark))
+        constants = _constant(function, f"{name}.constants", mark, contents.alignment, zeros)
         table = _constant(function, f"{name}.calls", words.tobytes()).view(INT32)
         row_length = function.slot(INT32)
         with function.loop(0, function.index(len(contents.rows)), carried=[table]) as loop:
@@ -141,5 +153,8 @@ def _table(rows: Sequence[Row], shared: dict[Kernel, SharedWords]) -> Array:
     return np.array(table, "<i4")
 
 
-def _constant(function: Function, name: str, content: bytes, alignment: int = 4) -> Pointer:
-    return Pointer(function, function.builder.module.constant(name, content, alignment), UINT8)
+def _constant(
+    function: Function, name: str, content: bytes, alignment: int = 4, zeros: int = 0
+) -> Pointer:
+    symbol = function.builder.module.constant(name, content, alignment, zeros)
+    return Pointer(function, symbol, UINT8)

@@ -44,8 +44,7 @@ def export_model(
         raise InputError(f"the name must be a C identifier that starts with a letter, not {name!r}")
     model = api.load(source, backend="reference", optimize=optimize)
     runner = model if signature is None else model.signature(signature)
-    graphs = {each.key: each.graph for each in model.module.signatures}
-    layout = lay_out(model.module.main if signature is None else graphs[signature], DEVICES[device])
+    layout = lay_out(runner.graph, DEVICES[device])
     _check_ram(layout.arena_bytes, "its arena alone", max_ram)
     content, flash, stack = build_library(name, layout.contents, DEVICES[device])
     texts = Sources(name, device, layout, runner.inputs, runner.outputs, stack).files()

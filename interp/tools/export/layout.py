@@ -64,7 +64,7 @@ def lay_out(graph: Graph, target: Target) -> Layout:
         for call in stage.ordered_calls(memory.offset_of)
     ]
     return Layout(
-        Contents(rows, bytes(memory.constants), memory.state, alignment),
+        Contents(rows, memory.constants(), memory.state, alignment),
         memory.slots(inputs),
         memory.slots(outputs),
         memory.arena_bytes,
@@ -96,18 +96,21 @@ class _Memory:
 
     def __init__(self, placement: Placement, alignment: int) -> None:
         self.arena_bytes = placement.arena_size
-        self.constants = bytearray()
+        self.constant_bytes = 0
         self.state: list[tuple[int, bytes]] = []
         self._alignment = alignment
         self._offsets: dict[bytes, int] = {}
         regions = {placement.places[owner].region: self._add(owner) for owner in placement.owners}
-        if max(self.arena_bytes, len(self.constants)) > _MOST_BYTES:
+        if max(self.arena_bytes, self.constant_bytes) > _MOST_BYTES:
             raise UnsupportedError("cannot export a model that needs 2 GiB or more")
         places = {
             tensor: Place(ARENA_REGION, offset) if region == ARENA else regions[region]
             for tensor, (region, offset) in placement.places.items()
         }
         self.placement = replace(placement, places=places)
+
+    def constants(self) -> bytes:
+        return b"".join(self._offsets)
 
     def offset_of(self, tensor: Tensor) -> int:
         return self.placement.places[tensor].offset
@@ -123,8 +126,8 @@ class _Memory:
             return Place(ARENA_REGION, offset)
         if tensor.data is None or tensor.dtype.hasobject:
             raise UnsupportedError(f"cannot export the string tensor {tensor.name!r}")
-        content = tensor.data.tobytes()
+        content = tensor.data.tobytes().ljust(aligned(tensor.data.nbytes, self._alignment), b"\0")
         if content not in self._offsets:
-            self._offsets[content] = len(self.constants)
-            self.constants += content.ljust(aligned(len(content), self._alignment), b"\0")
+            self._offsets[content] = self.constant_bytes
+            self.constant_bytes += len(content)
         return Place(CONSTANT_REGION, self._offsets[content])
