@@ -48,11 +48,11 @@ def decode(content: Content, dialect: Dialect) -> Record:
         raise ModelError(f"damaged {dialect.name} file: {place}: {fault}") from None
 
 
-def encode(model: Record, dialect: Dialect) -> bytes:
-    """Fields that a record lacks, or that are None, are left out."""
-    encoder = _Encoder(dialect)
-    encoder.builder.Finish(encoder.table(model, "Model"), dialect.identifier)
-    return bytes(encoder.builder.Output())
+def encode(model: Record, dialect: Dialect, capacity: int = 1024) -> bytes:
+    """Fields that a record lacks, or that are None, are left out. `capacity` guesses the size."""
+    builder = flatbuffers.Builder(capacity)
+    builder.Finish(_Encoder(builder, dialect).table(model, "Model"), dialect.identifier)
+    return bytes(memoryview(builder.Bytes)[builder.Head() :])  # `Output` would copy it once more
 
 
 def integers(vector: Array | None) -> list[int]:
@@ -177,8 +177,8 @@ class _Decoder:
 
 
 class _Encoder:
-    def __init__(self, dialect: Dialect) -> None:
-        self.builder = flatbuffers.Builder()
+    def __init__(self, builder: flatbuffers.Builder, dialect: Dialect) -> None:
+        self.builder = builder
         self._dialect = dialect
 
     def table(self, record: Record, name: str) -> int:

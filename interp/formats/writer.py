@@ -49,11 +49,12 @@ class _Writer:
         model["metadata"] = [
             {"name": name, "buffer": self._buffer(data)} for name, data in module.metadata.items()
         ]
-        if sum(map(len, self._buffers)) > MAX_INLINE_BYTES:
+        data_bytes = sum(map(len, self._buffers))
+        if data_bytes > MAX_INLINE_BYTES:
             content = self._with_data_after(model)
         else:
             model["buffers"] = [{"data": data or None} for data in self._buffers]
-            content = flatbuffer.encode(model, self._dialect)
+            content = flatbuffer.encode(model, self._dialect, data_bytes + data_bytes // 16 + 1024)
         return append_zip(content, module.attachments) if module.attachments else content
 
     def _with_data_after(self, model: Record) -> bytes:
