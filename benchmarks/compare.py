@@ -51,7 +51,10 @@ class Result(NamedTuple):
 def litert_call(path: Path, inputs: Sequence[Array], threads: int) -> Call:
     from ai_edge_litert.interpreter import Interpreter
 
-    peer = Interpreter(str(path), num_threads=threads)
+    return interpreter_call(Interpreter(str(path), num_threads=threads), inputs)
+
+
+def interpreter_call(peer: Any, inputs: Sequence[Array]) -> Call:
     peer.allocate_tensors()
     feeds = [(detail["index"], x) for detail, x in zip(peer.get_input_details(), inputs)]
     outputs = [detail["index"] for detail in peer.get_output_details()]

@@ -27,7 +27,10 @@ CALLS = 200
 def feed(model: interp.Model, size: int) -> list[Array]:
     axis = max(model.graph.inputs[0].dynamic_axes)
     shapes = (
-        [size if at == axis and at in tensor.dynamic_axes else n for at, n in enumerate(tensor.shape)]
+        [
+            size if at == axis and at in tensor.dynamic_axes else n
+            for at, n in enumerate(tensor.shape)
+        ]
         for tensor in model.graph.inputs
     )
     return [np.ones(shape, port.dtype) for shape, port in zip(shapes, model.inputs)]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy import ndarray
 
 from interp.errors import ExecutionError, InputError, UnsupportedError
 from interp.formats import read_model
@@ -19,6 +20,7 @@ from interp.litert.subgraph import Subgraph
 from interp.runtime.ports import Port
 
 _NO_DELEGATES = "interp runs on the CPU and takes no delegate; leave experimental_delegates out"
+_NOT_SET_BEFORE = (np.empty(0), None, None)
 
 
 class OpResolverType(enum.Enum):
@@ -68,7 +70,7 @@ class Interpreter:
         engines = Engines(module, backend, num_threads or 1, experimental_preserve_all_tensors)
         self._subgraphs = [Subgraph(engines, number) for number in range(len(module.graphs))]
         self._main = self._subgraphs[0]
-        self._inputs, self._outputs = self._main.inputs, self._main.outputs
+        self._inputs, self._outputs = self._main.numeric_inputs, self._main.outputs
         self._signatures = {signature.key: signature for signature in module.signatures}
         self._views: set[int] = set()  # the ids of the living arrays that `tensor` gave
         self.experimental_compress_quantization_zero_points = (
@@ -96,14 +98,9 @@ class Interpreter:
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
         """Copy `value`, which has the tensor's very type and shape, to an input or a variable."""
-        buffer = self._inputs.get(tensor_index)
-        if (
-            buffer is not None
-            and type(value) is np.ndarray
-            and value.dtype is buffer.dtype
-            and value.shape == buffer.shape
-            and not buffer.dtype.hasobject
-        ):
+        # A small model takes less time than Python does, so these three methods make few calls.
+        buffer, dtype, shape = self._inputs.get(tensor_index, _NOT_SET_BEFORE)
+        if type(value) is ndarray and value.dtype is dtype and value.shape == shape:
             buffer[...] = value
         else:
             self._main.write(self._main.tensor(tensor_index), value)
@@ -111,7 +108,11 @@ class Interpreter:
     def invoke(self) -> None:
         if self._views:
             self._check_no_views()
-        self._main.invoke()
+        main = self._main
+        if session := main.steady_session:
+            session.run()
+        else:
+            main.invoke()
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
         """A copy of the tensor's value."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from interp.errors import Error, ExecutionError, InputError, ModelError
-from interp.ir import Array, Shape, Tensor
+from interp.ir import Array, DType, Shape, Tensor
 from interp.ir.tensor import describe_type
 from interp.litert.engines import Engines
 from interp.ops.planning import Bindings, plan_stretch
@@ -22,8 +22,11 @@ from interp.runtime.session import Session, first_program
 class Subgraph:
     def __init__(self, engines: Engines, number: int) -> None:
         self.graph = engines.module.graphs[number]
-        self.inputs: dict[int | None, Array] = {}
-        """The buffers of the inputs that have been given a value."""
+        self.numeric_inputs: dict[int | None, tuple[Array, DType, Shape]] = {}
+        """The buffers of those that have been given a value, with their types."""
+        self.steady_session: Session | None = None
+        """The session, while `invoke` has nothing to do but run it."""
+        self._given: set[int | None] = set()
         self.outputs: dict[int | None, Array] = {}
         """The last run's results."""
         self._engines, self._number = engines, number
@@ -48,8 +51,10 @@ class Subgraph:
     def resize(self, tensor: Tensor, shape: Shape) -> None:
         if shape != self._input_shapes[tensor]:
             self._input_shapes[tensor], self._session = shape, None
+            self.steady_session = None
             self._buffers.pop(tensor.index, None)
-            self.inputs.pop(tensor.index, None)
+            self.numeric_inputs.pop(tensor.index, None)
+            self._given.discard(tensor.index)
 
     def allocate(self) -> None:
         if self._session is not None:
@@ -74,7 +79,7 @@ class Subgraph:
             raise ExecutionError("the tensors are not allocated: call allocate_tensors() first")
         if self._executor is not self._engines.executor:  # another graph's resize replaced it
             session = self._session = self._open_session()
-        if len(self.inputs) < len(self._buffers):
+        if len(self._given) < len(self._buffers):
             self._check_inputs_are_set()
         try:
             session.run()
@@ -83,6 +88,8 @@ class Subgraph:
         if self._results_move or not self.outputs:
             indices = self._engines.output_indices(self._number)
             self.outputs.update((index, session.output(n)) for n, index in enumerate(indices))
+        is_alone = all(each.graph is self.graph for each in self._engines.module.signatures)
+        self.steady_session = session if is_alone and not self._results_move else None
 
     def reset_variables(self) -> None:
         """Only the file's variable tensors: LiteRT leaves resource variables alone."""
@@ -111,9 +118,12 @@ class Subgraph:
         if self._session is None or executor is None:
             raise InputError(f"{_label(tensor)} is not allocated: call allocate_tensors() first")
         if index in self._buffers:
+            buffer = self._buffers[index]
             if to_write:
-                self.inputs[index] = self._buffers[index]
-            return self._buffers[index]
+                self._given.add(index)
+                if not buffer.dtype.hasobject:
+                    self.numeric_inputs[index] = (buffer, buffer.dtype, buffer.shape)
+            return buffer
         if tensor.is_variable and index is not None:
             return executor.state.variable(self._engines.graphs[self._number].file_tensors[index])
         if index in self.outputs:
@@ -145,9 +155,9 @@ class Subgraph:
         needed = {*self.graph.readers(), *self.graph.outputs}
         for tensor in self.graph.inputs:
             buffer = self._buffers[tensor.index]
-            if tensor.index not in self.inputs and buffer.size and tensor in needed:
+            if tensor.index not in self._given and buffer.size and tensor in needed:
                 raise ExecutionError(f"{_label(tensor)} is not set: call set_tensor() first")
-        self.inputs.update(self._buffers)
+        self._given.update(self._buffers)
 
 
 def _zeros(shape: Shape, tensor: Tensor) -> Array:

@@ -13,7 +13,9 @@ from interp.ops.plan import Alias, Copy, Elementwise, Lookup
 from interp.ops.planning import Step
 from interp.runtime.program import Program
 
-LARGEST_PIECE = 64
+# Each has to be planned, so they are few. They are multiples of the rows of most tiles.
+_PIECE_SIZES = (48, 6, 1)
+TRIAL_SIZES = (1, 6)
 
 _PER_SAMPLE = {
     "CONV_2D",
@@ -28,41 +30,41 @@ _PER_SAMPLE = {
 }
 
 
-def pieces(batch: int) -> Iterator[slice]:
-    """Of powers of two."""
+def pieces(batch: int) -> Iterator[tuple[int, range]]:
+    """Each size that is needed, and where the pieces of that size start."""
     start = 0
-    while start < batch:
-        size = min(LARGEST_PIECE, 1 << (batch - start).bit_length() - 1)
-        yield slice(start, start + size)
-        start += size
+    for size in _PIECE_SIZES:
+        if starts := range(start, batch - size + 1, size):
+            yield size, starts
+            start = starts[-1] + size
 
 
-def separates_samples(single: Program, double: Program) -> bool:
-    """Given the programs for a batch of 1 and of 2."""
-    ends = [(single.bindings.get(t, t), double.bindings.get(t, t)) for t in single.outputs]
+def separates_samples(single: Program, several: Program) -> bool:
+    """Given the programs for the two `TRIAL_SIZES`."""
+    ends = [(single.bindings.get(t, t), several.bindings.get(t, t)) for t in single.outputs]
     return (
         single.deferred is None
-        and [step.source for step in single.steps] == [step.source for step in double.steps]
-        and all(_doubles(one, two) and one.shape[0] == 1 for one, two in ends)
-        and all(map(_treats_samples_alike, single.steps, double.steps))
+        and [step.source for step in single.steps] == [step.source for step in several.steps]
+        and all(_multiplies(one, many) and one.shape[0] == 1 for one, many in ends)
+        and all(map(_treats_samples_alike, single.steps, several.steps))
     )
 
 
-def _treats_samples_alike(single: Step, double: Step) -> bool:
-    operation, plan = double.operation, double.plan
+def _treats_samples_alike(single: Step, several: Step) -> bool:
+    operation, plan = several.operation, several.plan
     # The shape that an alias is given may follow the batch. No other constant may.
     count = 1 if isinstance(plan, Alias) else None
     pairs = zip(single.operation.operands[:count], operation.operands[:count])
-    if not all(one is two if two.is_constant else _doubles(one, two) for one, two in pairs):
+    if not all(one is many if many.is_constant else _multiplies(one, many) for one, many in pairs):
         return False
-    if not all(map(_doubles, single.operation.outputs, operation.outputs)):
+    if not all(map(_multiplies, single.operation.outputs, operation.outputs)):
         return False
     computed, result = [t for t in operation.operands if not t.is_constant], operation.outputs[0]
     if isinstance(plan, Elementwise | Lookup):
         return all(tensor.rank == result.rank for tensor in computed)
     if isinstance(plan, Copy):
         return all(
-            view.shape[:1] == (2,) and 2 * view.strides[0] == tensor.size
+            view.shape[:1] == TRIAL_SIZES[1:] and view.shape[0] * view.strides[0] == tensor.size
             for move in plan.moves
             for view, tensor in (
                 (move.source, operation.operands[move.input]),
@@ -74,5 +76,5 @@ def _treats_samples_alike(single: Step, double: Step) -> bool:
     return isinstance(plan, Alias) or (operation.kind == "SOFTMAX" and result.rank > 1)
 
 
-def _doubles(one: Tensor, two: Tensor) -> bool:
-    return one.rank > 0 and two.shape == (2 * one.shape[0], *one.shape[1:])
+def _multiplies(one: Tensor, many: Tensor) -> bool:
+    return one.rank > 0 and many.shape == (TRIAL_SIZES[1] * one.shape[0], *one.shape[1:])

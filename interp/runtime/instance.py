@@ -53,6 +53,7 @@ class Instance:
             else stage.bind(placement, self._addresses)
             for stage in program.stages
         ]
+        self.is_native = not any(isinstance(stage, Step) for stage in program.stages)
         self.run: Call = calls[0] if len(calls) == 1 else functools.partial(_call_each, calls)
 
     def bind(self, slot: int, array: Array) -> None:

@@ -12,11 +12,13 @@ from numpy import ndarray
 
 from interp.errors import Error, InputError
 from interp.ir import Array
-from interp.runtime.batching import pieces, separates_samples
+from interp.runtime.batching import TRIAL_SIZES, pieces, separates_samples
+from interp.runtime.deadline import check_deadline
 from interp.runtime.executor import Executor
 from interp.runtime.inputs import gather_inputs, split_batch
 from interp.runtime.instance import Instance
 from interp.runtime.ports import EntryPoint
+from interp.runtime.program import Program
 from interp.runtime.session import first_program
 
 _STEADY_SIZES = 3  # so many batch sizes in turn are each worth a program of their own
@@ -34,6 +36,7 @@ class Lane:
             t.dynamic_axes == {0} for t in entry.graph.inputs
         )
         self._recent_batches: deque[int] = deque(maxlen=2 * _STEADY_SIZES)
+        self._pieces: dict[int, Instance] = {}
         self._instance: Instance | None = None
         self._input_count = -1
         self._inputs: list[tuple[int, Array, Any, tuple[int, ...]]] = []
@@ -62,45 +65,58 @@ class Lane:
         executor, graph, ports = self._executor, self._entry.graph, self._entry.inputs
         arrays = gather_inputs(ports, inputs, named)
         samples = split_batch(ports, arrays, self._stateful)
-        if samples is None and (parts := self._familiar_pieces(arrays)):
-            return self._run_each(parts)
+        if samples is None and self._is_better_in_pieces(arrays):
+            return self._run_in_pieces(arrays)
         shapes = [array.shape for array in (samples[0] if samples else arrays)]
         program = first_program(executor.engine, self._entry, shapes)
         if program.deferred is None and not any(port.dtype.hasobject for port in ports):
             self._expect(executor.instance(graph, program))
         if samples is None:
             return dict(zip(self._names, executor.call(graph, arrays)))
-        return self._run_each(samples)
-
-    def _run_each(self, parts: Sequence[Sequence[Array]]) -> dict[str, Array]:
-        results = [self._executor.call(self._entry.graph, part) for part in parts]
+        results = [executor.call(graph, sample) for sample in samples]
         return dict(zip(self._names, map(_joined, zip(*results))))
 
-    def _familiar_pieces(self, arrays: Sequence[Array]) -> list[list[Array]]:
-        """The batch in pieces, if its size keeps changing and that makes no difference."""
+    def _is_better_in_pieces(self, arrays: Sequence[Array]) -> bool:
+        """Whether the batch's size keeps changing, and pieces give the same bits."""
         sizes = {array.shape[:1] for array in arrays}
-        if not self._has_dynamic_batch or len(sizes) != 1:
-            return []
+        if not self._has_dynamic_batch or len(sizes) != 1 or sizes == {(0,)}:
+            return False
         [(batch,)] = sizes
         is_unfamiliar = batch not in self._recent_batches
         self._recent_batches.append(batch)
-        if not (
-            is_unfamiliar and len(set(self._recent_batches)) > _STEADY_SIZES and self._is_separable
-        ):
-            return []
-        return [[array[piece] for array in arrays] for piece in pieces(batch)]
+        is_unsteady = len(set(self._recent_batches)) > _STEADY_SIZES
+        return is_unfamiliar and is_unsteady and self._is_separable
+
+    def _run_in_pieces(self, arrays: Sequence[Array]) -> dict[str, Array]:
+        batch = len(arrays[0])
+        results = [np.empty((batch, *o.shape[1:]), o.dtype) for o in self._piece(1).outputs]
+        for size, starts in pieces(batch):
+            instance = self._piece(size)
+            for start in starts:
+                check_deadline()
+                for own, array in zip(instance.inputs, arrays):
+                    own[...] = array[start : start + size]
+                instance.run()
+                for own, result in zip(instance.outputs, results):
+                    result[start : start + size] = own
+        return dict(zip(self._names, results))
+
+    def _piece(self, size: int) -> Instance:
+        if size not in self._pieces:
+            self._pieces[size] = self._executor.instance(self._entry.graph, self._program(size))
+        return self._pieces[size]
+
+    def _program(self, batch: int) -> Program:
+        shapes = [(batch, *port.shape[1:]) for port in self._entry.inputs]
+        return first_program(self._executor.engine, self._entry, shapes)
 
     @functools.cached_property
     def _is_separable(self) -> bool:
-        engine, ports = self._executor.engine, self._entry.inputs
         try:
-            programs = [
-                first_program(engine, self._entry, [(n, *p.shape[1:]) for p in ports])
-                for n in (1, 2)
-            ]
+            programs = [self._program(batch) for batch in TRIAL_SIZES]
         except Error:
             return False
-        return engine.backend.name == "native" and separates_samples(*programs)
+        return self._executor.engine.backend.name == "native" and separates_samples(*programs)
 
     def _expect(self, instance: Instance) -> None:
         if instance is not self._instance:

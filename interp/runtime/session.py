@@ -13,6 +13,7 @@ from interp.ir import Array, Shape
 from interp.ir.tensor import describe_type
 from interp.limits import out_of_memory
 from interp.runtime import snapshot
+from interp.runtime.backend import Call
 from interp.runtime.deadline import with_timeout
 from interp.runtime.executor import Engine, Executor
 from interp.runtime.instance import Instance, arena_size, is_bindable
@@ -58,6 +59,8 @@ class Session:
         self._results: list[Array] | None = None
         self._instance: Instance | None = None
         self._is_bound = False
+        self._whole_run: Call | None = None
+        """If a run is no more than one native call."""
         self._copies_before: list[tuple[Array, Array]] = []
         self._copies_after: list[tuple[Array, Array]] = []
         self._busy = threading.Lock()
@@ -88,8 +91,14 @@ class Session:
             self._prepare()
 
     def run(self) -> None:
-        with self._turn():
-            self._run_in_time(self)
+        # A small model takes less time than Python does, so this path makes few calls.
+        if self._busy.locked():
+            raise ExecutionError(_BUSY)
+        with self._busy:
+            if call := self._whole_run:
+                call()
+            else:
+                self._run_in_time(self)
 
     def run_async(self) -> Future[None]:
         """Run on another thread. The session and its arrays are in use until the future is done."""
@@ -134,7 +143,8 @@ class Session:
         port = (self.inputs if side == "input" else self.outputs)[position]
         _check_buffer(array, port, side)
         with self._turn():
-            given[position], self._is_bound = array, False
+            self._is_bound, self._whole_run = False, None
+            given[position] = array
 
     def _program(self) -> Program:
         given = zip(self._given_inputs, self.inputs)
@@ -170,6 +180,11 @@ class Session:
                     else:
                         self._copies_after.append((array, own))
             self._results = self._preferring_given(own_outputs)
+            has_timeout = self._executor.engine.limits.timeout is not None
+            if instance.is_native and not (
+                self._copies_before or self._copies_after or has_timeout
+            ):
+                self._whole_run = instance.run
         self._is_bound = True
 
     def _run(self) -> None:

@@ -33,27 +33,13 @@ def planned_batches(content, monkeypatch):
 
 
 def test_pieces_cover_a_batch():
-    assert [(p.start, p.stop) for p in pieces(139)] == [
-        (0, 64),
-        (64, 128),
-        (128, 136),
-        (136, 138),
-        (138, 139),
-    ]
+    found = [(size, list(starts)) for size, starts in pieces(110)]
+    assert found == [(48, [0, 48]), (6, [96, 102]), (1, [108, 109])]
 
 
 @pytest.mark.parametrize("arithmetic", ["float32", "int8", "hybrid"])
 def test_changing_sizes_reuse_programs_and_change_no_bit(arithmetic, monkeypatch):
-    assert planned_batches(classifier(arithmetic), monkeypatch) == {
-        *SIZES[:3],
-        0,
-        1,
-        2,
-        4,
-        8,
-        32,
-        64,
-    }
+    assert planned_batches(classifier(arithmetic), monkeypatch) == {*SIZES[:3], 0, 1, 6, 48}
 
 
 @pytest.mark.parametrize(
