@@ -6,7 +6,7 @@ import numpy as np
 
 from interp.ir import Array, Tensor
 from interp.passes.matching import Match, rule
-from interp.passes.rules.common import axes_of, padded_to, values
+from interp.passes.rules.common import axes_of, padded_to, reshape, values
 from interp.passes.stages import runs_in
 
 # A term of this size is rounded to within 1e-5, so results of about 1 keep their accuracy when
@@ -54,9 +54,13 @@ def sum_to_mean(m: Match) -> Tensor | None:
 @runs_in("fuse", "merge_affine_chains")
 @rule("y = ADD|SUB|MUL|DIV(x, k: const)", dtype="float32", priority=0)
 def drop_neutral(m: Match) -> Tensor | None:
-    """x + 0 and x * 1, unless they broadcast."""
+    """x + 0 and x * 1, unless they repeat elements. They may add unit axes, as a mask does."""
     neutral = 0 if m.root.kind in ("ADD", "SUB") else 1
-    return m.x if _fits_within(m.k, m.x) and (values(m.k) == neutral).all() else None
+    if not (values(m.k) == neutral).all():
+        return None
+    if m.x.dynamic_axes:
+        return m.x if _fits_within(m.k, m.x) else None
+    return reshape(m, m.x, m.y.shape) if m.x.size == m.y.size else None
 
 
 @runs_in("fuse", "merge_affine_chains")

@@ -63,10 +63,15 @@ def _bias(m: Match) -> Array:
 def _scaled(m: Match, scale: Array, bias: Array) -> Tensor | None:
     if not m.weights.is_constant or m.weights.dtype != np.float32 or not is_safe_shift(bias):
         return None
-    if m.producer(m.layer).kind != "DEPTHWISE_CONV_2D":  # whose output channels come last
-        scale = scale.reshape(-1, *[1] * (m.weights.rank - 1))
-    weights = values(m.weights) * scale
-    return _rebuilt(m, m.constant(weights), bias) if fits_float32(weights) else None
+    weights = values(m.weights)
+    channels = 3 if m.producer(m.layer).kind == "DEPTHWISE_CONV_2D" else 0
+    others = tuple(axis for axis in range(weights.ndim) if axis != channels)
+    largest = np.maximum(weights.max(others, initial=0), -weights.min(others, initial=0))
+    if not fits_float32(largest * scale):
+        return None
+    # Each product is taken in float64 and rounded, without an array of them all in float64.
+    scaled = np.multiply(weights, np.expand_dims(scale, others), out=np.empty_like(weights))
+    return _rebuilt(m, m.constant(scaled), bias)
 
 
 def _rebuilt(m: Match, weights: Tensor, bias: Array) -> Tensor | None:

@@ -16,42 +16,30 @@ from interp.passes.rules.common import (
 from interp.passes.stages import runs_in
 
 
-def _as_reshape(m: Match) -> Tensor | None:
+def as_reshape(m: Match) -> Tensor | None:
+    """`x` in the shape of `y`, if their stored values mean the same and a constant can say so."""
     signature = m.y.shape_signature
-    return (
-        reshape(m, m.x, signature) if same_storage(m.x, m.y) and is_expressible(signature) else None
-    )
+    is_possible = same_storage(m.x, m.y) and is_expressible(signature)
+    return reshape(m, m.x, signature) if is_possible else None
 
 
 @runs_in("simplify", "layout", "normalization", "fuse", "clean_up")
 @rule(f"y = {RESHAPES}(x, ...)", priority=0)
 def drop_idle_reshape(m: Match) -> Tensor | None:
-    return _as_reshape(m) if m.x.shape_signature == m.y.shape_signature else None
+    return as_reshape(m) if m.x.shape_signature == m.y.shape_signature else None
 
 
 @runs_in("simplify", "layout", "normalization", "fuse", "clean_up")
 @rule(f"y = {RESHAPES}({RESHAPES}(x, ...), ...)", shared=True)
 def merge_reshapes(m: Match) -> Tensor | None:
-    return _as_reshape(m)
+    return as_reshape(m)
 
 
 @runs_in("simplify", "layout", "clean_up")
 @rule("y = RESHAPE(x, shape, ...)")
 def fix_reshape_target(m: Match) -> Tensor | None:
     """A shape that is computed only to carry one dynamic size is a constant with a -1."""
-    return None if m.shape.is_constant else _as_reshape(m)
-
-
-@runs_in("simplify", "layout", "clean_up")
-@rule("""
-    y = SLICE|PAD|PADV2|MIRROR_PAD|TILE|BROADCAST_TO|UNPACK(x, ...) | CONCATENATION|PACK(x, axis=*)
-      | STRIDED_SLICE(x, *, *, strides: const, ...)
-""")
-def drop_idle_copy(m: Match) -> Tensor | None:
-    """A slice of everything, a pad of nothing, a join of one."""
-    if m.x.dynamic_axes or m.y.dynamic_axes or m.x.size != m.y.size:
-        return None
-    return None if m.strides and (values(m.strides) < 0).any() else _as_reshape(m)
+    return None if m.shape.is_constant else as_reshape(m)
 
 
 @runs_in("tidy")

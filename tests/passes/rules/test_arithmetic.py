@@ -40,7 +40,13 @@ def test_drop_neutral(make):
     assert_fires(arithmetic.drop_neutral, lambda n: n.ABS(make(n)), "ABS")
 
 
+def test_drop_neutral_keeps_the_axes_that_a_mask_of_zeros_adds():
+    mask = np.zeros((1, 1, 3), np.float32)
+    assert_fires(arithmetic.drop_neutral, lambda n: n.ADD(n.x(2, 3), mask), "RESHAPE")
+
+
 @cases(
+    adds_an_axis_to_a_dynamic_shape=lambda n: n.MUL(n.x(None), [[1.0]]),
     broadcasts=lambda n: n.MUL(n.x(2, 1), [1.0, 1.0]),
     has_an_activation=lambda n: n.ADD(n.x(3), 0.0, activation="RELU"),
     from_zero=lambda n: n.SUB(0.0, n.x(3)),

@@ -1,7 +1,7 @@
 import numpy as np
 
 from interp.passes.rules import reshapes
-from tests.passes.nets import FINE, assert_declines, assert_fires, cases, kinds, rewritten
+from tests.passes.nets import FINE, assert_declines, assert_fires, cases
 from tests.passes.rules.test_cleanup import size_of
 
 
@@ -51,29 +51,6 @@ def test_fix_reshape_target_declines_two_dynamic_axes():
         reshapes.fix_reshape_target,
         lambda n: n.RESHAPE(n.x(None, 1, None), n.SHAPE(n.x(None, None))),
     )
-
-
-@cases(
-    slice=lambda n: n.SLICE(n.x(2, 3), [0, 0], [2, -1]),
-    strided=lambda n: n.STRIDED_SLICE(n.x(2, 3), [0], [9], [1]),
-    pad=lambda n: n.PAD(n.x(3), [[0, 0]]),
-    tile=lambda n: n.TILE(n.x(3), [1]),
-    pack_and_unpack=lambda n: n.UNPACK(n.PACK(n.x(3), values_count=1), num=1),
-    concatenation=lambda n: n.CONCATENATION(n.x(3)),
-)
-def test_drop_idle_copy(make):
-    assert_fires(reshapes.drop_idle_copy, lambda n: n.ABS(make(n)))
-    assert kinds(rewritten(lambda n: n.ABS(make(n)))[0]) == ["ABS"]
-
-
-@cases(
-    part=lambda n: n.SLICE(n.x(3), [0], [2]),
-    reversed=lambda n: n.STRIDED_SLICE(n.x(3), [0], [0], [-1], begin_mask=1, end_mask=1),
-    whole_placeholder=lambda n: n.SLICE(n.x(None), [0], [1]),
-    rescaled=lambda n: n.CONCATENATION(n.x(3, dtype=np.int8), quantization=FINE),
-)
-def test_drop_idle_copy_declines(make):
-    assert_declines(reshapes.drop_idle_copy, lambda n: n.RELU(make(n)))
 
 
 def dense_after(n, x, shape, keep_num_dims=False, **options):
