@@ -20,7 +20,10 @@ class View(NamedTuple):
 
     @classmethod
     def dense(cls, shape: Sequence[int]) -> View:
-        return cls(tuple(shape), tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))))
+        strides = [1] * len(shape)
+        for axis in range(len(shape) - 1, 0, -1):
+            strides[axis - 1] = strides[axis] * shape[axis]
+        return cls(tuple(shape), tuple(strides))
 
     @property
     def size(self) -> int:
@@ -43,16 +46,25 @@ class View(NamedTuple):
 
     def fits(self, size: int) -> bool:
         """Whether every element lies within an array of `size` elements."""
-        reaches = [(n - 1) * stride for n, stride in zip(self.shape, self.strides)]
-        lowest = self.offset + sum(reach for reach in reaches if reach < 0)
-        highest = self.offset + sum(reach for reach in reaches if reach > 0)
-        return self.size == 0 or (lowest >= 0 and highest < size)
+        lowest = highest = self.offset
+        for n, stride in zip(self.shape, self.strides):
+            if stride < 0:
+                lowest += (n - 1) * stride
+            else:
+                highest += (n - 1) * stride
+        return 0 in self.shape or (lowest >= 0 and highest < size)
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether its elements lie side by side, in order."""
+        dense = View.dense(self.shape).strides
+        return all(a == b or n == 1 for n, a, b in zip(self.shape, self.strides, dense))
 
     def of(self, array: Array) -> Array:
         """These elements of a C-contiguous array, without a copy."""
-        if array.dtype.kind == "f" and array.itemsize == 1:  # numpy cannot stride an 8-bit float
-            return self.of(array.view(np.uint8)).view(array.dtype)
-        strides = [stride * array.itemsize for stride in self.strides]
-        return np.lib.stride_tricks.as_strided(
-            array.reshape(-1)[self.offset :], self.shape, strides
-        )
+        size = array.itemsize
+        strides = [stride * size for stride in self.strides]
+        if array.dtype.hasobject:  # numpy makes no array of objects over a buffer
+            flat = array.reshape(-1)[self.offset :]
+            return np.lib.stride_tricks.as_strided(flat, self.shape, strides)
+        return np.ndarray(self.shape, array.dtype, array, self.offset * size, strides)

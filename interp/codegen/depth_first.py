@@ -6,7 +6,6 @@ else reads shrinks to a sliding window, and its pointer shifts so that its live 
 
 from __future__ import annotations
 
-import bisect
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -41,8 +40,8 @@ class Pipeline:
                 shares.append(strips[round(start * len(strips)) : round(end * len(strips))])
             for reader, sweep in self._readers[made.tensor]:
                 if wanted := needed[reader]:
-                    first = bisect.bisect_right(strips, sweep.start(wanted[0]), key=made.end)
-                    last = bisect.bisect_left(strips, sweep.end(wanted[-1]), key=made.end)
+                    first = made.first_to_reach(sweep.start(wanted[0]) + 1)
+                    last = made.first_to_reach(sweep.end(wanted[-1]))
                     shares.append(strips[first : last + 1])
             if shares := [share for share in shares if share]:
                 needed[number] = range(min(s.start for s in shares), max(s.stop for s in shares))

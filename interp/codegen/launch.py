@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
@@ -66,6 +66,14 @@ class Sweep(NamedTuple):
     def end(self, strip: int) -> int:
         return self._within_image(strip, self.extent)
 
+    def first_to_reach(self, element: int) -> int:
+        """The first strip whose end is at or past `element`. There must be one."""
+        if element <= 0:
+            return 0
+        image, position = divmod(element - 1, self.image_size)
+        strip = (position + self.lead - self.extent) // self.step + 1
+        return image * self.strips + min(max(strip, 0), self.strips - 1)
+
     def _within_image(self, strip: int, distance: int) -> int:
         image, strip = divmod(strip, self.strips)
         position = min(strip * self.step, self.last_start) - self.lead + distance
@@ -109,14 +117,15 @@ class Launch:
             return Call(self, tuple(arguments), range(self.tasks), strips)
         return Call(self, tuple(arguments), strips, range(self.blocks))
 
-    @property
+    @functools.cached_property
     def tensors(self) -> list[Tensor]:
         return [argument.tensor for argument in self.arguments if isinstance(argument, At)]
 
     @property
     def unswept(self) -> set[Tensor]:
         """The tensors of which any strip may use any part."""
-        return set(Counter(self.tensors) - Counter(sweep.tensor for sweep in self.sweeps))
+        named, swept = self.tensors, [sweep.tensor for sweep in self.sweeps]
+        return {tensor for tensor in named if named.count(tensor) > swept.count(tensor)}
 
 
 class Call(NamedTuple):

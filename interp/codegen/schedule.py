@@ -49,11 +49,12 @@ class Scheduler:
         made: set[Tensor] = set()
         for count, launch in enumerate(launches, 1):
             swept = [sweep.tensor for sweep in launch.sweeps]
+            if not swept or not (made or self._is_large(swept[0])):
+                break
             others = launch.unswept
             weight_bytes += sum(tensor.nbytes for tensor in others if tensor.is_constant)
-            if not swept or made & others or any(tensor.is_variable for tensor in launch.tensors):
-                break
-            if weight_bytes > self._cache // 2 or (not made and not self._is_large(swept[0])):
+            has_state = any(tensor.is_variable for tensor in launch.tensors)
+            if made & others or has_state or weight_bytes > self._cache // 2:
                 break
             if any(map(self._is_large, made.intersection(swept))):
                 pipeline = self._pipeline(launches[:count])

@@ -42,6 +42,20 @@ class Operation:
         """The inputs that are present."""
         return [tensor for tensor in self.inputs if tensor is not None]
 
+    def reading(self, inputs: list[Tensor | None]) -> Operation:
+        """As `dataclasses.replace`, which is too slow to call for each operation and shape."""
+        return Operation(
+            self.kind,
+            inputs,
+            self.outputs,
+            self.options,
+            self.index,
+            self.origins,
+            self.intermediates,
+            self.custom_data,
+            self.version,
+        )
+
     def subgraphs(self) -> Iterator[Graph]:
         for value in self.options.values():
             for item in value if isinstance(value, tuple) else (value,):

@@ -94,6 +94,19 @@ class Tensor:
         data = np.asarray(value, order="C")
         return cls(name, data.dtype, data.shape, quantization, data)
 
+    def twin(self, shape: Shape) -> Tensor:
+        """A computed tensor like this one, of that shape."""
+        return Tensor(
+            self.name,
+            self.dtype,
+            shape,
+            self.quantization,
+            dynamic_axes=self.dynamic_axes,
+            bits=self.bits,
+            index=self.index,
+            guessed_axes=self.guessed_axes,
+        )
+
     @property
     def is_constant(self) -> bool:
         return self.data is not None and not self.is_variable

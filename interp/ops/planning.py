@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from cker.types import DataError
 from interp.errors import ExecutionError, ModelError
-from interp.ir import Array, Operation, Tensor
+from interp.ir import Array, DType, Operation, Shape, Tensor
 from interp.ir.tensor import describe_type, dtype_name
 from interp.limits import MAX_RANK, check_memory, current_budget, current_limits
 from interp.ops.node import NeedsData
@@ -38,7 +37,7 @@ class Step(NamedTuple):
 
 def bind_inputs(operation: Operation, bindings: Bindings) -> Operation:
     inputs = [tensor and bindings.get(tensor, tensor) for tensor in operation.inputs]
-    return replace(operation, inputs=inputs)
+    return operation.reading(inputs)
 
 
 def plan_operation(source: Operation, bindings: Bindings) -> Step | None:
@@ -81,19 +80,9 @@ def typed_outputs(operation: Operation, plan: Plan) -> list[Tensor]:
         raise ModelError(f"{operation.label}: expected {expected} output(s), found {found}")
     twins = []
     for tensor, (shape, dtype) in zip(operation.outputs, plan.outputs):
-        place = f"{operation.label}: output {tensor.name!r}"
-        if dtype != tensor.dtype:
-            raise ModelError(
-                f"{place}: expected {dtype_name(dtype)}, found {dtype_name(tensor.dtype)}"
-            )
-        if len(shape) > MAX_RANK:
-            raise ModelError(f"{place}: its rank of {len(shape)} is above the limit of {MAX_RANK}")
-        if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > _MOST_ELEMENTS:
-            raise ModelError(f"{place} would have the shape {shape}")
-        if tensor.is_variable and shape != tensor.shape:
-            found_type = describe_type(dtype, tensor.shape)
-            raise ModelError(f"{place}: expected {describe_type(dtype, shape)}, found {found_type}")
-        twins.append(tensor if tensor.is_variable else replace(tensor, shape=shape, data=None))
+        if problem := _misfit(tensor, shape, dtype):
+            raise ModelError(f"{operation.label}: output {tensor.name!r}{problem}")
+        twins.append(tensor if tensor.is_variable else tensor.twin(shape))
     if isinstance(plan, Copy):
         _check_bounds(operation, plan, twins)
     return twins
@@ -121,6 +110,20 @@ def evaluate(operation: Operation, plan: Plan, inputs: Arrays) -> list[Array]:
 def check_work(operation: Operation, plan: Plan) -> None:
     if work := plan.work:
         current_limits().check("work", work, f"{operation.label}: its work")
+
+
+def _misfit(tensor: Tensor, shape: Shape, dtype: DType) -> str | None:
+    if dtype != tensor.dtype:
+        return f": expected {dtype_name(dtype)}, found {dtype_name(tensor.dtype)}"
+    if len(shape) > MAX_RANK:
+        return f": its rank of {len(shape)} is above the limit of {MAX_RANK}"
+    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > _MOST_ELEMENTS:
+        return f" would have the shape {shape}"
+    if tensor.is_variable and shape != tensor.shape:
+        return (
+            f": expected {describe_type(dtype, shape)}, found {describe_type(dtype, tensor.shape)}"
+        )
+    return None
 
 
 def _folds(operation: Operation, plan: Plan) -> bool:

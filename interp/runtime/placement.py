@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from cker.strided import View
@@ -69,7 +69,7 @@ def share_memory(
             computed.remove(root)
             holders.append(tensor)
         else:
-            holders.append(replace(tensor, data=None, is_variable=False))
+            holders.append(tensor.twin(tensor.shape))
             kept.append(copy_step(tensor, holders[-1]))
     return kept, holders, views
 

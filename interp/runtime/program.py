@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from interp.ir import Graph, Operation, Shape, Tensor
 from interp.limits import applying, check_memory, current_limits
 from interp.ops.planning import Bindings, Step, check_work
 from interp.runtime.backend import Backend, Stretch
+from interp.runtime.collector import collector_paused
 from interp.runtime.forking import fork_safe_lock
 from interp.runtime.placement import Placement, copy_step, place_tensors, share_memory
 
@@ -79,7 +80,7 @@ class Planner:
             return self._programs[start].get((after, *shapes), lambda: self._plan(shapes, after))
 
     def _plan(self, shapes: Sequence[Shape], after: Program | None) -> Program:
-        with applying(self._limits):
+        with applying(self._limits), collector_paused():
             program = self._plan_within_limits(shapes, after)
             own = sum(t.nbytes for t in program.placement.owners if not t.is_constant)
             check_memory(program.placement.arena_size + own, f"a run of {self.graph.name!r}")
@@ -95,7 +96,7 @@ class Planner:
             if self._last_read.get(tensor, -1) >= start
         }
         for tensor, shape in zip(given, shapes, strict=True):
-            bindings[tensor] = replace(tensor, shape=shape, data=None, is_variable=False)
+            bindings[tensor] = tensor.twin(shape)
         arrivals = dict(bindings)
         # A variable that is given a value takes it before anything reads it.
         assignments = [copy_step(bindings.pop(t), t) for t in given if t.is_variable]

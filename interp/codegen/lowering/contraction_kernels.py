@@ -33,19 +33,30 @@ class Choice(NamedTuple):
 def choose_kernel(site: Site, part: Part, dtype: DType, ending: Ending) -> Choice:
     """For a source of `dtype`."""
     rows, least = part.output.rows, part.least_rows
-    if least is None or least >= _MANY_ROWS // 8:
-        options = [_direct(site, part, dtype, ending, least or rows)]
+    if least is None:
+        options = [_direct(site, part, dtype, ending, rows)]
     else:
-        # With the same fold, a row's float sums are the same however many rows come with it.
-        many = _direct(site, part, dtype, ending, _MANY_ROWS)
-        fold = many[0].tile.fold if ending.summing.product.word == FLOAT32 else None
-        options = [_direct(site, part, dtype, ending, least, fold), many]
+        layouts = (part.source.pixels, part.output.pixels, part.channels)
+        key = (least, layouts, ending.epilogue(len(part.channels)), site.tile_rank)
+        options = [*site.packed(key, lambda: _for_any_rows(site, part, dtype, ending, least))]
     spares = tuple(kernel for kernel, _ in options) if len(options) > 1 else ()
     options += winograd_options(options[0][0], rows, site.target, site.tile_rank)
     usable = (
         (k, cycles * -(-rows // k.strip_rows)) for k, cycles in options if k.strip_rows <= rows
     )
     return Choice(*min(usable, key=lambda option: option[1]), spares)
+
+
+def _for_any_rows(
+    site: Site, part: Part, dtype: DType, ending: Ending, least: int
+) -> list[tuple[Contraction, float]]:
+    """For a multiple of `least` rows."""
+    if least >= _MANY_ROWS // 8:
+        return [_direct(site, part, dtype, ending, least)]
+    # With the same fold, a row's float sums are the same however many rows come with it.
+    many = _direct(site, part, dtype, ending, _MANY_ROWS)
+    fold = many[0].tile.fold if ending.summing.product.word == FLOAT32 else None
+    return [_direct(site, part, dtype, ending, least, fold), many]
 
 
 def _direct(

@@ -103,20 +103,14 @@ def map_launch(
     cycles_per_block = 1 + lanes * (steps.count(None) + 2 * len(chain.links) / target.lanes)
     cycles = outer.tasks * blocks * cycles_per_block
     strip = min(lanes, row.extent) if outer.tasks == 1 else row.extent
-    sweeps = tuple(
-        Sweep.over_rows(tensor, tensor.size, 1, tensor.size, strip)
-        for tensor, view in (output, *sources)
-        if _is_whole(output) and _is_whole(Strided(tensor, view))
-    )
+    whole = [t for t, _ in filter(_is_whole, (output, *sources))] if _is_whole(output) else []
+    sweeps = tuple(Sweep.over_rows(t, t.size, 1, t.size, strip) for t in whole)
     return Launch(kernel, arguments, outer.tasks, cycles, blocks, (), sweeps, outer.tasks == 1)
 
 
 def _is_whole(operand: Strided) -> bool:
     """Whether the view is all of its tensor, in order."""
-    axes = simplest_axes([operand])
-    in_order = [step for n, step in zip(*operand.view[:2]) if n != 1]
-    is_dense = axes == [Axis(operand.tensor.size, (1,))]
-    return is_dense and in_order == sorted(in_order, reverse=True)
+    return 1 < operand.view.size == operand.tensor.size and operand.view.is_dense
 
 
 def _transpose_launch(

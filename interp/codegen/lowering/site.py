@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, TypeAlias, TypeVar
@@ -110,7 +111,7 @@ def constant_data(tensor: Tensor) -> Array:
 
 def blank_constant(shape: Shape, dtype: npt.DTypeLike) -> tuple[At, Array]:
     """An aligned constant of zeros, and its data to fill in."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + _ALIGNMENT, np.uint8)
     data = np.ndarray(shape, dtype, memory, -memory.ctypes.data % _ALIGNMENT)
     return At(Tensor.constant("packed", data)), data
@@ -130,7 +131,7 @@ def temporary(shape: Shape, dtype: npt.DTypeLike, like: Tensor | None = None) ->
 
 def static_size(tensor: Tensor) -> int:
     """How many elements lie within the last dynamic axis; all, if there is none."""
-    return int(np.prod(tensor.shape[max(tensor.dynamic_axes, default=-1) + 1 :]))
+    return math.prod(tensor.shape[max(tensor.dynamic_axes, default=-1) + 1 :])
 
 
 def _touches_state(step: Step) -> bool:

@@ -33,12 +33,12 @@ class Outer(NamedTuple):
 
 def simplest_axes(operands: Sequence[Strided]) -> list[Axis]:
     """As few axes as will do, in the order of the output, which is the last operand."""
-    axes = map(Axis, operands[-1].view.shape, zip(*(view.strides for _, view in operands)))
+    axes = zip(operands[-1].view.shape, zip(*[view.strides for _, view in operands]))
     merged: list[Axis] = []
-    for axis in sorted((a for a in axes if a.extent != 1), key=lambda a: -abs(a.strides[-1])):
-        if merged and merged[-1].strides == tuple(axis.extent * step for step in axis.strides):
-            axis = axis._replace(extent=axis.extent * merged.pop().extent)
-        merged.append(axis)
+    for extent, strides in sorted(axes, key=lambda axis: -abs(axis[1][-1])):
+        if extent != 1:
+            joins = merged and merged[-1].strides == tuple([extent * step for step in strides])
+            merged.append(Axis(extent * merged.pop().extent if joins else extent, strides))
     return merged
 
 
