@@ -1,11 +1,14 @@
 """Pack buffers into one arena, so that those alive at the same time never overlap.
 
 The planner sees only sizes and lifetimes. It takes the largest buffer first, and puts each into
-the lowest gap that its already placed contemporaries leave.
+the lowest gap that its already placed contemporaries leave. That is quadratic in a crowd, so
+buffers that arrive when many are alive go to a pool, where each reuses a place of its own size.
 """
 
 from __future__ import annotations
 
+import heapq
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,6 +17,7 @@ import numpy as np
 from interp.ir import Array
 
 ALIGNMENT = 64  # a cache line, and the widest vector
+_CROWD = 64  # buffers alive at once
 
 
 class Lifetime(NamedTuple):
@@ -41,7 +45,7 @@ def plan_arena(
     sizes = [aligned(buffer.size, alignment) for buffer in buffers]
     gaps = {pair: aligned(lead, alignment) for pair, lead in leads.items()}
     offsets: dict[int, int] = {}
-    for index in _placing_order(buffers, leads):
+    for index in filter(contemporaries.__contains__, _placing_order(buffers, leads)):
         # Open intervals of the offsets that each contemporary rules out.
         taken = [
             (
@@ -57,8 +61,29 @@ def plan_arena(
                 break
             offset = max(offset, end)
         offsets[index] = offset
-    ordered = [offsets[index] for index in range(len(buffers))]
-    return ordered, max((offset + size for offset, size in zip(ordered, sizes)), default=0)
+    size = max((offset + sizes[index] for index, offset in offsets.items()), default=0)
+    size = _pool_the_rest(buffers, sizes, offsets, size)
+    return [offsets[index] for index in range(len(buffers))], size
+
+
+def _pool_the_rest(
+    buffers: Sequence[Lifetime], sizes: Sequence[int], offsets: dict[int, int], end: int
+) -> int:
+    """Give offsets from `end` on to the buffers that have none, and return the new end."""
+    places: defaultdict[int, list[tuple[int, int]]] = defaultdict(list)  # heaps by last use
+    for index in _arriving_order(buffers):
+        if index not in offsets:
+            heap, (_, first, last) = places[sizes[index]], buffers[index]
+            if heap and heap[0][0] < first:
+                offsets[index] = heapq.heappop(heap)[1]
+            else:
+                offsets[index], end = end, end + sizes[index]
+            heapq.heappush(heap, (last, offsets[index]))
+    return end
+
+
+def _arriving_order(buffers: Sequence[Lifetime]) -> list[int]:
+    return sorted(range(len(buffers)), key=lambda index: buffers[index].first)
 
 
 def _placing_order(buffers: Sequence[Lifetime], leads: Mapping[tuple[int, int], int]) -> list[int]:
@@ -80,14 +105,15 @@ def allocate(size: int) -> Array:
     return align(np.empty(size + ALIGNMENT, np.uint8))[:size]
 
 
-def _contemporaries(buffers: Sequence[Lifetime]) -> list[list[int]]:
-    """One sweep through time, which is linear while few buffers are alive at once."""
-    found: list[list[int]] = [[] for _ in buffers]
+def _contemporaries(buffers: Sequence[Lifetime]) -> dict[int, list[int]]:
+    """Among the buffers that do not arrive in a crowd."""
+    found: dict[int, list[int]] = {}
     alive: list[int] = []
-    for index in sorted(range(len(buffers)), key=lambda index: buffers[index].first):
+    for index in _arriving_order(buffers):
         alive = [other for other in alive if buffers[other].last >= buffers[index].first]
-        for other in alive:
-            found[other].append(index)
-        found[index] += alive
-        alive.append(index)
+        if len(alive) < _CROWD:
+            for other in alive:
+                found[other].append(index)
+            found[index] = alive.copy()
+            alive.append(index)
     return found

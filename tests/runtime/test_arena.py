@@ -1,8 +1,10 @@
 import itertools
+from unittest import mock
 
 from hypothesis import given
 from hypothesis import strategies as st
 
+from interp.runtime import arena
 from interp.runtime.arena import ALIGNMENT, Lifetime, allocate, plan_arena
 
 lifetimes = st.builds(
@@ -13,9 +15,10 @@ lifetimes = st.builds(
 )
 
 
-@given(st.lists(lifetimes, min_size=10, max_size=40))
-def test_buffers_that_are_alive_together_never_overlap(buffers):
-    offsets, size = plan_arena(buffers)
+@given(st.lists(lifetimes, min_size=10, max_size=40), st.sampled_from([0, 3, 64]))
+def test_buffers_that_are_alive_together_never_overlap(buffers, crowd):
+    with mock.patch.object(arena, "_CROWD", crowd):
+        offsets, size = plan_arena(buffers)
     placed = [(offset, buffer) for offset, buffer in zip(offsets, buffers) if buffer.size]
     for (start, a), (other_start, b) in itertools.combinations(placed, 2):
         if a.first <= b.last and b.first <= a.last:
@@ -26,6 +29,11 @@ def test_buffers_that_are_alive_together_never_overlap(buffers):
 def test_a_chain_needs_room_for_two_buffers():
     _, size = plan_arena([Lifetime(640, step, step + 1) for step in range(100)])
     assert size == 2 * 640
+
+
+def test_one_crowd_reuses_the_memory_of_another():
+    buffers = [Lifetime(640, step, step + 4999) for step in range(20_000)]
+    assert plan_arena(buffers)[1] == 5000 * 640
 
 
 def test_a_small_buffer_fills_a_gap():
