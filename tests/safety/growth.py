@@ -1,15 +1,16 @@
-"""Random valid graphs, grown a move at a time from the tensors made so far."""
+"""A builder that grows a valid graph a move at a time, from the tensors made so far."""
 
 import contextlib
+from dataclasses import replace
 
 import numpy as np
 
 import interp
+from interp.ops.planning import plan_operation
+from interp.ops.registry import operator_of
 from tests.conformance.harness import random_array
 
-_LARGEST_TENSOR = 150_000  # elements
-_SIDES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 14, 17]
-_LONG_SIDES = [16, 20, 28, 33, 47]
+LARGEST_TENSOR = 150_000  # elements
 CHANNELS = [1, 2, 3, 4, 5, 8, 8, 12, 16, 16, 17, 24, 32, 33, 48, 64, 72]
 
 
@@ -18,11 +19,33 @@ class Unsuitable(Exception):
 
 
 class Growth(interp.Builder):
-    def __init__(self, rng):
+    """Each of its variants has other sizes for the inputs, and a move has to suit them all."""
+
+    def __init__(self, rng, variant_count):
         super().__init__()
         self.rng = rng
         self.tensors = []
+        self.variants = [{} for _ in range(variant_count)]
         self._rounded = set()
+
+    def shapes_of(self, tensor):
+        """In each variant."""
+        return [variant.get(tensor, tensor).shape for variant in self.variants]
+
+    def vary(self, tensor, shapes):
+        for variant, shape in zip(self.variants, shapes, strict=True):
+            variant[tensor] = replace(tensor, shape=shape)
+
+    def varying_axes(self, tensor):
+        sizes = zip(tensor.shape, *self.shapes_of(tensor))
+        return frozenset(axis for axis, each in enumerate(sizes) if len(set(each)) > 1)
+
+    def are_alike(self, tensor, other):
+        return tensor.type == other.type and self.shapes_of(tensor) == self.shapes_of(other)
+
+    def mark_dynamic_axes(self, tensors):
+        for tensor in tensors:
+            tensor.dynamic_axes = self.varying_axes(tensor)
 
     def pick(self, *choices):
         return choices[self.rng.integers(len(choices))]
@@ -80,20 +103,49 @@ class Growth(interp.Builder):
         if earlier and self.chance(0.55):
             return self.pick(*earlier)
         sparse = tuple(self.pick(1, n) for n in x.shape)
-        shape = self.pick((), x.shape[-1:], x.shape[-1:], sparse, x.shape)
-        return (self.fresh if self.chance(0.2) else self.weights)(shape, x.dtype, quantization)
+        by_sample = tuple(n if axis in (0, x.rank - 1) else 1 for axis, n in enumerate(x.shape))
+        shape = self.pick((), x.shape[-1:], x.shape[-1:], sparse, by_sample, x.shape)
+        varying = self.varying_axes(x)
+        if self.chance(0.4 if varying else 0.2):
+            return self.follower(x, shape, quantization)
+        fixed = [1 if axis in varying else n for axis, n in enumerate(shape, x.rank - len(shape))]
+        return self.weights(fixed, x.dtype, quantization)
+
+    def follower(self, x, shape, quantization):
+        """A new input that mostly varies as `x` does. Either may be 1 where the other is not."""
+        tensor, skipped = self.fresh(shape, x.dtype, quantization), x.rank - len(shape)
+        varying = self.varying_axes(x)
+
+        def size(axis, own, other):
+            if axis not in varying or own != x.shape[axis]:
+                return own
+            return self.pick(other, other, other, 3 if other == 1 else 1)
+
+        axes = range(skipped, x.rank)
+        shapes = [tuple(map(size, axes, shape, each[skipped:])) for each in self.shapes_of(x)]
+        if not tensor.is_constant:
+            self.vary(tensor, shapes)
+        return tensor
 
     def append(self, operation):
+        operation.options = operator_of(operation).defaults | operation.options
+        is_call = any(operation.subgraphs())
+        for variant in () if is_call else self.variants:
+            self.require(step := plan_operation(operation, variant))
+            self._require_modest(step.operation.outputs)
         outputs = super().append(operation)
-        if operation.subgraphs():
+        if is_call:
             self._trust_declared_shapes(outputs)
-        self.require(all(0 < tensor.size <= _LARGEST_TENSOR for tensor in outputs))
+        self._require_modest(outputs)
         has_floats = any(tensor.dtype.kind == "f" for tensor in outputs)
         rounds = has_floats and operation.kind not in _EXACT_IN_FLOAT
         if rounds or not self._rounded.isdisjoint(operation.operands):
             self._rounded.update(outputs)
         self.tensors += outputs
         return outputs
+
+    def _require_modest(self, tensors):
+        self.require(all(0 < tensor.size <= LARGEST_TENSOR for tensor in tensors))
 
     def _trust_declared_shapes(self, tensors):
         """Otherwise the builder would leave what follows a call unchecked until it runs."""
@@ -106,27 +158,3 @@ _EXACT_IN_FLOAT = {
     *("DEQUANTIZE", "CAST", "RESHAPE", "TRANSPOSE", "PAD", "MIRROR_PAD", "STRIDED_SLICE"),
     *("CONCATENATION", "SPLIT", "GATHER", "TILE", "MAX_POOL_2D", "RELU", "ABS", "NEG"),
 }
-
-
-def random_module(rng, moves):
-    """`moves` maps each to its weight. Any axis of the first input may be marked dynamic."""
-    growth = Growth(rng)
-    pick = growth.pick
-    sides = _LONG_SIDES if growth.chance(0.3) else _SIDES
-    inner = [pick(*sides) for _ in range(pick(2, 2, 2, 2, 2, 2, 1, 1, 0, 3))]
-    shape = (pick(1, 1, 1, 2, 3), *inner[:2], *(2 for _ in inner[2:]), pick(*CHANNELS[:13]))
-    first = growth.fresh(shape, pick(*["float32", "int8"] * 4, "uint8", "uint8", "int16", "int32"))
-    growth.tensors.append(first)
-    # Each graph favours a few moves, so that runs of one kind, which fuse and pipeline, are common.
-    weights = np.array(list(moves.values())) * rng.exponential(size=len(moves))
-    length = pick(3, 5, 8, 12, 16)
-    for move in rng.choice(list(moves), 20 * length, p=weights / weights.sum()):
-        x = growth.tensors[-1] if growth.chance(0.8) else pick(*growth.tensors)
-        growth.attempt(move, x)
-        if len(growth.tensors) > length:
-            break
-    read = growth.graph().readers()
-    outputs = [t for t in growth.tensors if t not in read or growth.chance(0.05)]
-    outputs = outputs or growth.tensors[-1:]
-    first.dynamic_axes = frozenset(pick((), (), (), (0,), (0,), range(first.rank - 1)))
-    return growth.module(*outputs)

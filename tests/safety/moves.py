@@ -58,6 +58,14 @@ def convolution(g, x):
     return _layer(g, "CONV_2D", x, (outputs, *taps, x.shape[-1] // groups), **_window(g))
 
 
+@move(1)
+def square_convolution(g, x):
+    """Of the kind that Winograd's method takes."""
+    g.require(x.rank == 4 and x.shape[-1] <= 160)
+    shape = (g.pick(8, 16, 17, 24, 32), *g.pick((3, 3), (3, 3), (5, 5)), x.shape[-1])
+    _layer(g, "CONV_2D", x, shape, padding=g.pick("SAME", "SAME", "VALID"), **_activation(g))
+
+
 @move(5)
 def depthwise(g, x):
     g.require(x.rank == 4)
@@ -212,7 +220,8 @@ def search(g, x):
     g.require(x.rank)
     axis = g.below(x.rank)
     positions = g.op(g.pick("ARG_MAX", "ARG_MIN"), x, axis, dtype=np.int32)
-    g.op("GATHER", g.weights((x.shape[axis], g.pick(1, 3, 16)), np.float32), positions, dtype="f4")
+    longest = max(shape[axis] for shape in [x.shape, *g.shapes_of(x)])
+    g.op("GATHER", g.weights((longest, g.pick(1, 3, 16)), np.float32), positions, dtype="f4")
 
 
 @move(3)
@@ -287,8 +296,9 @@ def strided_slice(g, x):
 def rearrange(g, x):
     g.require(x.rank)
     axis = g.below(x.rank)
+    shortest = min(shape[axis] for shape in [x.shape, *g.shapes_of(x)])
     kind, operands, options = g.pick(
-        ("GATHER", [g.rng.integers(x.shape[axis], size=g.pick(1, 5), dtype="i4")], {"axis": axis}),
+        ("GATHER", [g.rng.integers(shortest, size=g.pick(1, 5), dtype="i4")], {"axis": axis}),
         ("TILE", [[g.pick(1, 1, 2) for _ in x.shape]], {}),
         ("REVERSE_V2", [[axis]], {}),
         ("PACK", [x], {"axis": axis, "values_count": 2}),
@@ -297,3 +307,7 @@ def rearrange(g, x):
         ("CUMSUM", [axis], {}),
     )
     g.op(kind, x, *operands, **options)
+
+
+IMAGE_MOVES = {square_convolution: 6, convolution: 2, depthwise: 2, binary: 2, pad: 1}
+IMAGE_MOVES |= dict.fromkeys([unary, pool, resize, join, spelled_out_normalization], 0.5)

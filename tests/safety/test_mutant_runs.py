@@ -11,10 +11,9 @@ import interp
 from interp.formats import write_tflite
 from tests.formats.mutants import byte_mutant, field_mutant
 from tests.formats.records import model_files
-from tests.safety.flow_moves import ALL_MOVES
-from tests.safety.growth import random_module
 from tests.safety.guards import guarding
 from tests.safety.isolation import try_each
+from tests.safety.random_graphs import random_sample
 from tests.safety.samples import feed_for
 from tests.safety.seeds import seeds
 
@@ -80,7 +79,7 @@ def assert_survives(originals):
 
 def test_mutants_of_random_graphs():
     numbers = SEEDS[::25]
-    modules = {n: random_module(np.random.default_rng(n), ALL_MOVES) for n in numbers}
+    modules = {n: random_sample(np.random.default_rng(n)).module for n in numbers}
     assert_survives({number: write_tflite(module) for number, module in modules.items()})
 
 

@@ -11,9 +11,8 @@ from interp.codegen import schedule
 from interp.formats import write_tflite
 from interp.ir.text import format_module
 from tests.conformance.harness import TESTED_TARGETS, random_array
-from tests.safety.flow_moves import ALL_MOVES
-from tests.safety.growth import random_module
 from tests.safety.guards import guarding
+from tests.safety.random_graphs import random_sample
 from tests.safety.seeds import seeds
 
 # Of the largest value in the graph so far, since errors add up and differences cancel.
@@ -26,28 +25,22 @@ def _share_out_small_work(monkeypatch):
     monkeypatch.setattr(schedule, "_MOST_REPEATED_WORK", 1.0)
 
 
-def feeds_for(module, rng):
-    """The declared shapes, and then other sizes on the dynamic axes, or else the same again."""
-    inputs = module.main.inputs
-    # A batch size that keeps changing is run in pieces.
-    count = 4 if inputs[0].dynamic_axes == {0} and rng.random() < 0.3 else 1
-    for growth in (0, *rng.permutation(range(1, 6))[:count]):
-        yield [random_array(rng, grown_shape(tensor, growth), tensor.dtype) for tensor in inputs]
-
-
-def grown_shape(tensor, growth):
-    return [n + growth * (axis in tensor.dynamic_axes) for axis, n in enumerate(tensor.shape)]
+def feeds_for(sample, rng):
+    """For each of its sets of shapes, and then for some of them again."""
+    again = [sample.shapes[n] for n in rng.integers(len(sample.shapes), size=len(sample.shapes))]
+    dtypes = [tensor.dtype for tensor in sample.module.main.inputs]
+    for shapes in sample.shapes + again[:3]:
+        yield [random_array(rng, shape, dtype) for shape, dtype in zip(shapes, dtypes)]
 
 
 def load_natively(content, rng, monkeypatch):
+    """Models that differ only in their threads. A small cache makes small graphs pipeline."""
     monkeypatch.setenv("INTERP_TARGET", str(rng.choice(TESTED_TARGETS)))
-    threads, optimize = int(rng.choice([1, 1, 2, 3, 7])), rng.random() < 0.7
-    model = interp.load(content, threads=threads, optimize=optimize)
-    backend = model._engine.backend
-    backend.target = replace(
-        backend.target, level2_bytes=1 << int(rng.choice([11, 13, 15, 17, 19]))
-    )
-    return model
+    optimize, level2_bytes = rng.random() < 0.7, 1 << int(rng.choice([11, 13, 15, 17, 19]))
+    models = [interp.load(content, threads=threads, optimize=optimize) for threads in (1, 2, 3)]
+    for backend in (model._engine.backend for model in models):
+        backend.target = replace(backend.target, level2_bytes=level2_bytes)
+    return models
 
 
 def assert_agree(got, expected, trace, where):
@@ -61,30 +54,29 @@ def assert_agree(got, expected, trace, where):
             np.testing.assert_array_equal(got[name], wanted, place, strict=True)
 
 
+def bits_of(outputs):
+    return {name: hash(array.tobytes()) for name, array in outputs.items()}
+
+
 @pytest.mark.parametrize("seed", seeds("INTERP_GRAPHS", 40))
 def test_a_random_graph(seed, monkeypatch):
     rng = np.random.default_rng(seed)
-    module = random_module(rng, ALL_MOVES)
-    print(format_module(module))
-    content = write_tflite(module)
-    plain = interp.load(content, "reference", optimize=False)
-    others = {
-        "passes": interp.load(content, "reference"),
-        "native": load_natively(content, rng, monkeypatch),
-    }
+    sample = random_sample(rng)
+    print(format_module(sample.module))
+    content = write_tflite(sample.module)
+    plain, passed = (interp.load(content, "reference", optimize=on) for on in (False, True))
+    alone, *threaded = load_natively(content, rng, monkeypatch)
     # With guards, no memory is reused, so the arena's plan is tested only without them.
     with guarding() if seed % 2 else contextlib.nullcontext():
-        for number, feed in enumerate(feeds_for(module, rng)):
-            try:
-                trace = plain.trace(*feed)
-            except interp.Error:
-                assert number, "only the other sizes may be unfit"
-                return
-            expected = plain.run(*feed)
-            for name, model in others.items():
-                assert_agree(model.run(*feed), expected, trace, name)
+        for feed in feeds_for(sample, rng):
+            print([array.shape for array in feed])
+            trace, expected, got = plain.trace(*feed), plain.run(*feed), alone.run(*feed)
+            assert_agree(passed.run(*feed), expected, trace, "passes")
+            assert_agree(got, expected, trace, "native")
+            for threads, model in enumerate(threaded, 2):
+                assert bits_of(model.run(*feed)) == bits_of(got), f"{threads} threads"
 
 
 def test_the_graphs_are_varied():
-    modules = [random_module(np.random.default_rng(seed), ALL_MOVES) for seed in range(150)]
+    modules = [random_sample(np.random.default_rng(seed)).module for seed in range(150)]
     assert len({op.kind for module in modules for op in module.main.operations}) >= 45
