@@ -68,8 +68,10 @@ class Normalize(Plan):
     def apply(self, statistics: Moments, inputs: Arrays, output: Array) -> None:
         y = standardized(inputs[0].reshape(self.grouping), statistics, self.epsilon)
         gamma, beta = (each.of(inputs) if each else None for each in (self.gamma, self.beta))
-        y = scale_and_shift(y.reshape(output.shape), gamma, beta)
-        output[...] = self.activation(y) if self.activation else y
+        output[...] = y.reshape(inputs[0].shape)
+        scale_and_shift(output, gamma, beta)
+        if self.activation:
+            output[...] = self.activation(output)
 
 
 @operator("INSTANCE_NORM", inputs=_OPERANDS, options=EPSILON | FUSED_ACTIVATION, types=_TYPES)
@@ -124,9 +126,13 @@ def _by_channel_groups(
     x = node.input("input")
     members = math.prod(x.shape[axis:]) // (groups or 1)
     statistics_shape = tuple(n if i in (0, axis) else 1 for i, n in enumerate(x.shape))
-    gamma, beta = (_parameter(node, role, statistics_shape, axis) for role in ("gamma", "beta"))
+    # One sample may meet the parameters of several, as an image meets styles.
+    batches = [tensor.shape[0] for tensor in node.operation.operands if tensor.rank == x.rank]
+    batch = next((n for n in batches if n != 1), 1)
+    largest = (batch, *statistics_shape[1:])
+    gamma, beta = (_parameter(node, role, largest, axis) for role in ("gamma", "beta"))
     return Normalize(
-        (x.type,),
+        (x.type._replace(shape=(batch, *x.shape[1:])),),
         grouping=Grouping(x.shape[0], math.prod(x.shape[1:axis]), groups, members),
         statistics_shape=statistics_shape,
         epsilon=epsilon_of(node),

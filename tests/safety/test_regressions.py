@@ -109,3 +109,20 @@ def test_an_axis_stays_dynamic_beside_one_that_takes_a_single_size():
     x = builder.input("x", (None, None, 2))
     y = builder.op("CONCATENATION", x, np.ones((1, 3, 2), np.float32), axis=1)
     assert interp.load(builder.module(y)).outputs[0].shape_signature == (1, -1, 2)
+
+
+@pytest.mark.parametrize("channels", [3, 300])
+def test_one_image_takes_several_styles(channels):
+    rng, builder = np.random.default_rng(0), Builder()
+    x = builder.input("x", (None, 4, 6, channels))
+    gamma, beta = (builder.input(name, (None, 1, 1, channels)) for name in "gb")
+    styled = builder.op("ADD", builder.op("MUL", builder.op("INSTANCE_NORM", x), gamma), beta)
+    content = write_tflite(builder.module(builder.op("RELU", styled)))
+    plain = interp.load(content, "reference", optimize=False)
+    for backend in ("native", "reference"):
+        model = interp.load(content, backend)
+        assert [operation.kind for operation in model.graph.operations] == ["INSTANCE_NORM"]
+        for batches in [(1, 3, 3), (1, 1, 2), (1, 2, 1), (2, 1, 2)]:
+            shapes = [(n, *port.shape[1:]) for n, port in zip(batches, model.inputs)]
+            feed = [rng.standard_normal(shape, np.float32) for shape in shapes]
+            assert_same(*model.run(*feed).values(), *plain.run(*feed).values())

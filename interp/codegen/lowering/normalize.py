@@ -41,7 +41,8 @@ _Term: TypeAlias = Strided | _Call
 @lowers(Normalize)
 def lower_normalize(site: Site, plan: Normalize) -> list[Launch]:
     x = site.input(0)
-    tail = site.fuse(lambda s: is_link(s, site.target) and s.operation.outputs[0].shape == x.shape)
+    shape = site.output.shape
+    tail = site.fuse(lambda s: is_link(s, site.target) and s.operation.outputs[0].shape == shape)
     maps = _Maps(site, plan)
     centre, gain, offset = maps.stored_terms(*plan.stored) if plan.stored else maps.measured_terms()
     gamma, beta = (each and maps.parameter(each) for each in (plan.gamma, plan.beta))
@@ -67,6 +68,8 @@ class _Maps:
         self._site, self._plan, self._x = site, plan, site.input(0)
         shape, rank = self._x.shape, self._x.rank
         self._statistics_shape = (1,) * (rank - len(plan.statistics_shape)) + plan.statistics_shape
+        if site.output.shape != shape:  # the parameters have more samples than x
+            self._statistics_shape = site.output.shape[:1] + self._statistics_shape[1:]
         self.pixels = 1
         if plan.grouping.positions > 1 and self._statistics_shape[-2:] == (1, shape[-1]):
             most = row_lanes(_LONG_ROW // shape[-1] + 1, _LONG_ROW)
@@ -127,7 +130,8 @@ class _Maps:
         self.launches.append(map_launch(self._site.target, read, output, chain, tables))
 
     def _broadcast(self, tensor: Tensor, shape: Shape, offset: int = 0) -> Strided:
-        (*outer, channels), (*strides, step), _ = View.dense(shape).broadcast_to(self._x.shape)
+        spread = View.dense(shape).broadcast_to(self._site.output.shape)
+        (*outer, channels), (*strides, step), _ = spread
         pixel_stride = strides[-1] if strides else 0
         if self.pixels > 1:
             outer[-1], strides[-1] = outer[-1] // self.pixels, pixel_stride * self.pixels
