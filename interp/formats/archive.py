@@ -1,6 +1,7 @@
 """Zips: the one that follows a model and holds its labels, and zipped nnpackages."""
 
 import io
+import re
 from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
@@ -8,6 +9,8 @@ from interp.errors import ModelError
 from interp.formats.limits import Allowance
 from interp.ir.paging import Content
 
+# A signature, a version, flags and a method: too much for weights to hold by chance.
+_MEMBER_START = rb"(?s)PK\x03\x04[\x0a-\x2d]\x00..[\x00\x08]\x00"
 _END_SIGNATURE = b"PK\x05\x06"
 _END_SIZE = 22
 _MAX_COMMENT_SIZE = 0xFFFF
@@ -18,6 +21,10 @@ def ends_with_zip(content: Content) -> bool:
     end = start + _END_SIZE
     # Weights may hold the signature by chance, but not with the length of the rest after it too.
     return start >= 0 and int.from_bytes(content[end - 2 : end], "little") == len(content) - end
+
+
+def holds_zip_member(content: Content) -> bool:
+    return re.search(_MEMBER_START, content) is not None
 
 
 def read_zip(content: Content, allowance: Allowance) -> dict[str, bytes]:

@@ -47,6 +47,8 @@ class TensorNotes(NamedTuple):
     limits: tuple[Array, Array] | None = None
     """The least and the greatest value, likewise."""
     labels: tuple[str, ...] = ()
+    missing_labels: str = ""
+    """The name of a label file that is not attached."""
     sample_rate: int = 0
     channels: int = 0
 
@@ -66,11 +68,13 @@ def _notes(tensor: Record, module: Module) -> TensorNotes:
     members: dict[str, Any] = dict(filter(None, unions))
     # Any further label files are translations.
     label_files = (file["name"] for file in tensor["files"] if file["type"] in _LABEL_FILE_TYPES)
-    labels = module.attachments.get(next(label_files, ""), b"")
+    label_file = next(label_files, None) or ""
+    labels = module.attachments.get(label_file, b"")
     return TensorNotes(
         _pair(members.get("Normalization"), "mean", "std"),
         _pair(tensor["stats"], "min", "max"),
         tuple(line.decode("utf-8-sig", "replace").strip() for line in labels.splitlines()),
+        "" if label_file in module.attachments else label_file,
         **members.get("Audio", {}),
     )
 

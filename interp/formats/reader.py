@@ -8,10 +8,11 @@ import numpy as np
 
 from interp.errors import ModelError
 from interp.formats import flatbuffer, flex, flexbuffer, options
-from interp.formats.archive import ends_with_zip, read_zip
+from interp.formats.archive import ends_with_zip, holds_zip_member, read_zip
 from interp.formats.dialect import Dialect
 from interp.formats.dtypes import decode_type
 from interp.formats.flatbuffer import Record, integers
+from interp.formats.metadata import METADATA_KEY
 from interp.formats.places import located, pick
 from interp.formats.quantization import decode_quantization
 from interp.formats.storage import Storage
@@ -53,9 +54,11 @@ class _Reader:
                 place = f"metadata {record['name']!r}"
                 data = self._storage.copy(self._storage.buffer(record["buffer"]))
                 module.metadata[record["name"] or ""] = data
+            place = "attached files"
             if ends_with_zip(self._content):
-                place = "attached files"
                 module.attachments = read_zip(self._content, self._storage.allowance)
+            elif METADATA_KEY in module.metadata and holds_zip_member(self._content):
+                raise ModelError("their zip has no end, so the file may be truncated")
         except ModelError as error:
             raise located(error, place) from None
         return module

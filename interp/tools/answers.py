@@ -149,6 +149,11 @@ def meanings_of(
         meaning.top = top or meaning.top
     if labels is not None:
         _give_labels(found, labels)
+    elif missing := [each.missing_labels for each in notes.values() if each.missing_labels]:
+        raise SetupError(
+            f"the metadata names {missing[0]!r}, which is not attached, so the model may be "
+            "truncated; download it again or give --labels"
+        )
     return found
 
 

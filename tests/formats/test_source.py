@@ -8,7 +8,9 @@ import interp
 from interp.errors import ModelError
 from interp.formats import read_model, write_circle, write_tflite
 from interp.formats.archive import append_zip
+from interp.tools.answers import meanings_of
 from tests.ir.samples import chain
+from tests.tools.samples import with_metadata
 
 
 def package(root="", **manifest):
@@ -76,3 +78,15 @@ def test_attachments_cannot_expand_without_limit():
         archive.writestr("zeros", bytes(100_000))
     with pytest.raises(ModelError, match=r"attached files: .* more than the limit"):
         interp.load(stream.getvalue(), limits=interp.Limits(unpacked_bytes=1000))
+
+
+def test_labels_never_vanish_from_a_file_that_is_cut_short():
+    module = with_metadata(chain(), outputs=[{"files": [{"name": "labels.txt", "type": 2}]}])
+    bare = write_tflite(module)
+    content = append_zip(bare, {"labels.txt": b"cat\ndog"})
+    for size in range(len(bare) + 10, len(content)):
+        with pytest.raises(ModelError, match=r"attached files: .* may be truncated"):
+            read_model(content[:size])
+    # Some tools drop the zip whole. Such a model runs, as it does in LiteRT.
+    with pytest.raises(interp.Error, match=r"'labels\.txt', which is not attached"):
+        meanings_of(interp.load(bare))
