@@ -66,7 +66,7 @@ def read(key: str) -> memoryview | None:
     if checksum != _checksum(key, content):
         return None
     with contextlib.suppress(OSError):
-        path.touch()
+        os.utime(path)
     return content
 
 
@@ -79,11 +79,14 @@ def write(key: str, content: bytes) -> None:
     with contextlib.suppress(OSError):
         folder().mkdir(0o700, parents=True, exist_ok=True)
         if is_private(folder().stat()):
-            # If this is never renamed, it is an entry that nothing reads, and ages out like any.
+            # If the process is killed, this is an entry that nothing reads, and ages out like any.
             handle, draft = tempfile.mkstemp(_SUFFIX, "draft-", folder())
-            with os.fdopen(handle, "wb") as file:
-                file.writelines([_checksum(key, content), content])
-            Path(draft).replace(folder() / f"{key}{_SUFFIX}")
+            try:
+                with os.fdopen(handle, "wb") as file:
+                    file.writelines([_checksum(key, content), content])
+                Path(draft).replace(folder() / f"{key}{_SUFFIX}")
+            finally:
+                Path(draft).unlink(missing_ok=True)  # a full disk needs the room
             trim(size_limit())
 
 

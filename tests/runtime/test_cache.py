@@ -1,14 +1,17 @@
+import errno
 import json
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
 from click.testing import CliRunner
 
+import interp
 from interp.cli import main
 from interp.formats import write_tflite
-from interp.runtime import cache
+from interp.runtime import cache, code
 from tests.runtime.small_models import affine
 
 SCRIPT = """
@@ -16,7 +19,9 @@ import sys, interp
 from interp.runtime import code
 compile_object, compiled = code.compile_object, []
 code.compile_object = lambda *arguments: compiled.append(1) or compile_object(*arguments)
-print(interp.load(sys.argv[1]).run([0.0, 1, 2, 3])["y"].tolist(), len(compiled))
+model = interp.load(sys.argv[1])
+exec(sys.argv[2])
+print(model.run([0.0, 1, 2, 3])["y"].tolist(), len(compiled))
 """
 
 
@@ -29,12 +34,16 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def start(tmp_path):
-    """Starts a process that runs a model."""
+    """Starts a process that loads a model, executes `setup`, and runs the model."""
     path = tmp_path / "model.tflite"
     path.write_bytes(write_tflite(affine()))
     command = [sys.executable, "-c", SCRIPT, path]
-    return lambda **variables: subprocess.Popen(
-        command, stdout=subprocess.PIPE, text=True, env=os.environ | variables
+    return lambda setup="", **variables: subprocess.Popen(
+        [*command, setup],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | variables,
     )
 
 
@@ -45,12 +54,43 @@ def compilations(process):
 
 
 def test_processes_share_code_unless_it_is_damaged_or_for_another_target(start, folder):
-    assert sum(map(compilations, [start() for _ in range(4)]))
+    crowd = [start("print(flush=True); input()") for _ in range(8)]
+    for process in crowd:
+        process.stdout.readline()
+    for process in crowd:  # all are ready, and now compile at once
+        print(file=process.stdin, flush=True)
+    assert sum(map(compilations, crowd))
     assert compilations(start()) == 0
     [entry] = folder.iterdir()
     entry.write_bytes(entry.read_bytes()[:-9])
     assert compilations(start()) == 1
     assert compilations(start(INTERP_TARGET="portable")) == 1
+
+
+def test_a_full_disk_costs_only_time_and_is_left_no_fuller(start, folder):
+    pytest.importorskip("resource")
+    fill = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    assert compilations(start(fill, PYTHONDONTWRITEBYTECODE="1")) == 1
+    assert not list(folder.iterdir())
+
+
+def test_a_read_only_cache_is_read_and_not_written(folder):
+    """Permissions do not bind a superuser, so the system's calls are made to fail."""
+    cache.write("a", b"content")
+    refuse = mock.Mock(side_effect=OSError(errno.EROFS, "Read-only file system"))
+    with (
+        mock.patch.multiple(os, open=refuse, utime=refuse, mkdir=refuse),
+        mock.patch.object(code.CODE, "_loaded", {}),
+    ):
+        assert cache.read("a") == b"content"
+        assert interp.load(affine()).run([0.0, 1, 2, 3])["y"].tolist() == [[1, 3, 5, 7]]
+    assert [path.name for path in folder.iterdir()] == ["a.entry"]
+
+
+def test_an_entry_from_another_version_is_not_read(monkeypatch):
+    cache.write(cache.key_of("code", b"kernel"), b"content")
+    monkeypatch.setattr(cache, "_source_fingerprint", lambda: b"another version")
+    assert cache.read(cache.key_of("code", b"kernel")) is None
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-1], lambda b: b[:-1] + b"!", lambda b: b""])
