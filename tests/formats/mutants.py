@@ -1,5 +1,9 @@
 """Damaged copies of model files."""
 
+import contextlib
+import copy
+import re
+
 import numpy as np
 
 from interp.formats import flatbuffer
@@ -80,3 +84,41 @@ def _other_scalar(value, field, dialect, rng):
     )
     limits = np.iinfo(field.type)
     return min(max(number, limits.min), limits.max)
+
+
+def json_mutant(document, rng):
+    """A copy in which a value or two are changed, dropped, doubled or taken from elsewhere."""
+    document = copy.deepcopy(document)
+    by_path = {}
+    for container, key, path in _places(document, ()):
+        by_path.setdefault(path[-2:], []).append((container, key))
+    kinds = list(by_path.values())
+    for places in rng.sample(kinds, rng.choice([1, 1, 2])):
+        container, key = rng.choice(places)
+        donor, donor_key = rng.choice(rng.choice([places] * 4 + [rng.choice(kinds)]))
+        with contextlib.suppress(LookupError):  # an earlier change may have removed it
+            _change(container, key, copy.deepcopy(donor[donor_key]), rng)
+    return document
+
+
+def _places(value, path):
+    """Each with the names that lead to it."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            inner = (*path, key if isinstance(key, str) else "item")
+            yield value, key, inner
+            yield from _places(value[key], inner)
+
+
+def _change(container, key, similar, rng):
+    value, roll = container[key], rng.random()
+    if roll < 0.1:
+        del container[key]
+    elif roll < 0.2:
+        container[key] = rng.choice([None, "", "x", [], {}, True, -1, 2**70, *_FLOATS])
+    elif roll < 0.4 and isinstance(container, list):
+        container.insert(key, similar)
+    elif roll < 0.8 and re.fullmatch(r"-?\d+", str(value)):  # protobuf quotes its integers
+        container[key] = rng.choice(_INTEGERS)
+    else:
+        container[key] = rng.choice(_FLOATS) if isinstance(value, float) else similar

@@ -8,6 +8,8 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 MEMORY_CAP = 4 << 30
 CPU_SECONDS = 20  # for one case; a busy machine does not count against it
 
@@ -33,6 +35,15 @@ def try_each(attempt, cases, seconds=CPU_SECONDS):
             faults.append(f"{remaining.pop(0)}: {'hang' if hung else f'exit {child.exitcode}'}")
         child.join()
     return outcomes, faults
+
+
+def assert_each_ends_well(attempt, cases):
+    """Returns the count of each outcome."""
+    outcomes, faults = try_each(attempt, cases)
+    print(dict(outcomes))
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
+    return outcomes
 
 
 def _work(attempt, cases, seconds, sender):

@@ -9,7 +9,7 @@ from interp.limits import applying
 from tests.conformance.harness import assert_same, random_inputs
 from tests.conformance.layers import add_input, add_layer
 from tests.safety.guards import guarding
-from tests.safety.isolation import try_each
+from tests.safety.isolation import assert_each_ends_well
 from tests.safety.seeds import seeds
 
 LIMITS = interp.Limits(memory_bytes=32 << 20, work=10**8)
@@ -95,8 +95,5 @@ def compare(case):
 
 @pytest.mark.parametrize("make", [window, padding, transposed, resize, long_axes])
 def test_absurd_sizes(make):
-    outcomes, faults = try_each(compare, [(make, seed) for seed in seeds("INTERP_EXTREMES", 6)])
-    print(dict(outcomes))
-    if faults:
-        pytest.fail("\n".join(faults), pytrace=False)
-    assert outcomes["agreed"]
+    cases = [(make, seed) for seed in seeds("INTERP_EXTREMES", 6)]
+    assert assert_each_ends_well(compare, cases)["agreed"]

@@ -5,30 +5,17 @@ import functools
 import random
 
 import numpy as np
-import pytest
 
 import interp
 from interp.formats import write_tflite
 from tests.formats.mutants import byte_mutant, field_mutant
 from tests.formats.records import model_files
-from tests.safety.guards import guarding
-from tests.safety.isolation import try_each
+from tests.safety.isolation import assert_each_ends_well
 from tests.safety.random_graphs import random_sample
-from tests.safety.samples import feed_for
 from tests.safety.seeds import seeds
+from tests.safety.trial import load_and_run
 
 SEEDS = seeds("INTERP_MUTANTS", 100)
-# Within the default limits, a sound model may take minutes and more memory than the cap.
-LIMITS = interp.Limits(memory_bytes=128 << 20, unpacked_bytes=128 << 20, work=10**10)
-
-
-def run_twice(model, seed):
-    runners = [
-        model,
-        *(r for r in map(model.signature, model.signatures) if r.graph != model.graph),
-    ]
-    feeds = [feed_for(runner, seed) for runner in runners]
-    return [runner.run(*feed) for runner, feed in zip(runners, feeds) for _ in range(2)]
 
 
 @functools.lru_cache(1)
@@ -38,21 +25,6 @@ def keep_code_loaded(content):
         session = interp.load(content, threads=1).session()
         session.prepare()
         return session
-
-
-def load_and_run(content, seed):
-    """Returns how far it got."""
-    stage = "refused at load"
-    try:
-        settings = {"optimize": seed % 4 > 0, "limits": LIMITS, "timeout": 2}
-        model = interp.load(content, "native" if seed % 3 else "reference", 1, **settings)
-        stage = "refused at run"
-        with guarding():
-            run_twice(model, seed)
-    except interp.Error as error:
-        assert "out of memory" not in str(error), "a limit should have come first"
-        return stage
-    return "ran"
 
 
 def mutant_of(content, seed):
@@ -70,10 +42,7 @@ def assert_survives(originals):
         keep_code_loaded(originals[name])
         return load_and_run(mutant_of(originals[name], seed), seed)
 
-    outcomes, faults = try_each(attempt, cases)
-    print(dict(outcomes))
-    if faults:
-        pytest.fail("\n".join(faults), pytrace=False)
+    outcomes = assert_each_ends_well(attempt, cases)
     assert outcomes["ran"] and outcomes["refused at load"]
 
 
