@@ -103,6 +103,16 @@ def test_bands_and_threads_change_no_bit(arithmetic, rng):
             np.testing.assert_array_equal(got, wanted)
 
 
+@pytest.mark.parametrize("shape", [(1, 20, 20, 3), (2, 7, 49, 5), (401, 3), (3, 100)])
+def test_a_chain_over_few_channels(shape):
+    rng, builder = np.random.default_rng(0), interp.Builder()
+    x, other = (builder.input(name, shape, np.float32) for name in "xy")
+    mean, gain = (random_array(rng, shape[-1:], np.float32) for _ in range(2))
+    y = builder.op("MUL", builder.op("SUB", x, mean), gain)
+    module = builder.module(builder.op("ADD", builder.op("MAXIMUM", y, np.float32(0.5)), other))
+    assert_conforms(module, random_inputs(rng, module))
+
+
 def test_a_wide_inner_tensor_is_never_whole():
     rng, builder = np.random.default_rng(0), interp.Builder()
     x = add_input(builder, rng, (1, 128, 128, 8), "float32")

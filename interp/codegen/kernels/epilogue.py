@@ -95,7 +95,8 @@ class EpilogueWriter:
         starts = {Spread.ELEMENTS: offset, Spread.CHANNELS: channel, Spread.SCALAR: 0}
         extras = [p + starts[extra.spread] for p, extra in zip(self._extras, epilogue.extras)]
         # Narrow results fill a register only when several vectors of sums go together.
-        together = 4 // epilogue.finish.dtype.itemsize
+        # So do those of a chain, whose long sequences of operations then overlap.
+        together = 4 if epilogue.chain.links else 4 // epilogue.finish.dtype.itemsize
         for start in range(0, len(pieces), together):
             group = pieces[start : start + together]
             sums = [
