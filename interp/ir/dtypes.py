@@ -3,7 +3,7 @@
 import numpy as np
 
 from interp.errors import ModelError
-from interp.ir.tensor import RESOURCE, STRING, VARIANT, DType
+from interp.ir.tensor import OWN_DTYPE_NAMES, DType
 
 _NUMPY_NAMES = (
     "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
@@ -11,9 +11,7 @@ _NUMPY_NAMES = (
 )
 _DTYPES: dict[str, DType] = {
     **{name: np.dtype(name) for name in _NUMPY_NAMES.split()},
-    "string": STRING,
-    "resource": RESOURCE,
-    "variant": VARIANT,
+    **{name: dtype for dtype, name in OWN_DTYPE_NAMES.items()},
 }
 _ML_DTYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2")
 

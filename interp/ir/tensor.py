@@ -16,6 +16,7 @@ Shape: TypeAlias = tuple[int, ...]
 STRING = np.dtype(object)  # each element is a `bytes`
 RESOURCE = np.dtype([("resource", np.int32)])  # a handle to a variable or a hash table
 VARIANT = np.dtype([("variant", np.int32)])
+OWN_DTYPE_NAMES: dict[DType, str] = {STRING: "string", RESOURCE: "resource", VARIANT: "variant"}
 
 
 class TensorType(NamedTuple):
@@ -142,7 +143,7 @@ class Tensor:
 
 
 def dtype_name(dtype: DType) -> str:
-    return {STRING: "string", RESOURCE: "resource", VARIANT: "variant"}.get(dtype, dtype.name)
+    return OWN_DTYPE_NAMES.get(dtype) or dtype.name
 
 
 def describe_type(dtype: DType, shape: Shape) -> str:

@@ -103,10 +103,7 @@ class Rule:
 
     def matches(self, root: Operation, editor: Editor) -> Iterator[Match]:
         pattern = self.pattern
-        if pattern.root.position >= len(root.outputs):
-            return
-        start = root.outputs[pattern.root.position]
-        for partial in pattern.root.match(start, Found({}, ()), editor.producers):
+        for partial in pattern.match(root, editor.producers):
             for found in self._match_outputs(list(pattern.outputs.values()), partial, editor):
                 yield Match(pattern, found, editor)
 

@@ -4,13 +4,26 @@ from __future__ import annotations
 
 import itertools
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from interp.errors import PatternError
+from interp.ir import Operation
 from interp.ir.foreign import is_foreign
 from interp.ops.registry import find_operator, is_operator
 from interp.passes.listing import is_listing, translate_listing
-from interp.passes.terms import Call, Capture, Choice, Definition, Input, Number, Term, Wildcard
+from interp.passes.terms import (
+    Call,
+    Capture,
+    Choice,
+    Definition,
+    Found,
+    Input,
+    Number,
+    Producers,
+    Term,
+    Wildcard,
+)
 
 OPTION_ALIASES = {"activation": "fused_activation_function"}
 UNUSED = "_"
@@ -29,6 +42,11 @@ class Pattern(NamedTuple):
     """The last line, where matching starts."""
     root_kinds: frozenset[str]
     call_count: int
+
+    def match(self, last: Operation, made_by: Producers) -> Iterator[Found]:
+        """Each way in which the last line, and all that it reads, match at this operation."""
+        if self.root.position < len(last.outputs):
+            yield from self.root.match(last.outputs[self.root.position], Found({}, ()), made_by)
 
 
 def parse_pattern(text: str) -> Pattern:

@@ -18,7 +18,7 @@ __all__ = ["known_kinds", "move_channels_last", "translate_module"]
 
 def translate_module(foreign: Module, dialect: str) -> Module:
     """A checked module of our operations, node for node. `move_channels_last` comes next."""
-    known_kinds(dialect)
+    known_kinds(dialect)  # imports the conversions
     prepare = remove_mutation if dialect == "aten" else pin_channels
     prepare(foreign.main)
     graph = translate(foreign.main)

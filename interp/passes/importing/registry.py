@@ -19,7 +19,6 @@ from interp.errors import UnsupportedError
 from interp.ir import Operation, Tensor
 from interp.passes.importing.value import Value
 from interp.passes.pattern import Pattern, parse_pattern
-from interp.passes.terms import Found
 
 Function: TypeAlias = Callable[..., Value | Sequence[Value | None]]
 """None, or the end of the sequence, stands for an output that is not supported."""
@@ -37,7 +36,7 @@ class Conversion(NamedTuple):
     """May decline the nodes that a pattern matched."""
 
 
-class Call(NamedTuple):
+class BoundConversion(NamedTuple):
     """A conversion with its arguments, in which tensors still stand for values."""
 
     conversion: Conversion
@@ -46,7 +45,7 @@ class Call(NamedTuple):
 
 
 _CONVERSIONS: dict[str, Conversion] = {}
-_RULES: defaultdict[str, list[tuple[Pattern, Conversion]]] = defaultdict(list)
+_PATTERNS: defaultdict[str, list[tuple[Pattern, Conversion]]] = defaultdict(list)
 
 
 def converts(*kinds: str, **settings: Any) -> Callable[[Registered], Registered]:
@@ -62,13 +61,17 @@ def converts(*kinds: str, **settings: Any) -> Callable[[Registered], Registered]
     return register
 
 
-def spelled(*texts: str, **settings: Any) -> Callable[[Registered], Registered]:
+converts_arithmetic = functools.partial(converts, widens="halves and small integers")
+"""For operators whose TFLite twins lack the narrow integer types."""
+
+
+def converts_pattern(*texts: str, **settings: Any) -> Callable[[Registered], Registered]:
     """Where one of the patterns matches, the function gets what it bound, by name."""
 
     def register(function: Registered) -> Registered:
         for pattern in map(parse_pattern, texts):
             for kind in pattern.root_kinds:
-                _RULES[kind].append((pattern, Conversion(function, **settings)))
+                _PATTERNS[kind].append((pattern, Conversion(function, **settings)))
         return function
 
     return register
@@ -76,24 +79,34 @@ def spelled(*texts: str, **settings: Any) -> Callable[[Registered], Registered]:
 
 @functools.cache
 def known_kinds(dialect: str) -> frozenset[str]:
-    """What the dialect `onnx` or `aten` has conversions for. Asking is what registers them."""
+    """What the dialect `onnx` or `aten` has conversions for. The first call imports them."""
     package = importlib.import_module(f"{__package__}.{dialect}")
     for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
-    return frozenset(kind for kind in (*_CONVERSIONS, *_RULES) if kind.startswith(f"{dialect}::"))
+    return frozenset(
+        kind for kind in (*_CONVERSIONS, *_PATTERNS) if kind.startswith(f"{dialect}::")
+    )
 
 
-def choose(node: Operation, producers: Mapping[Tensor, Operation]) -> Call:
+def choose(node: Operation, producers: Mapping[Tensor, Operation]) -> BoundConversion:
     """Patterns come first, in the order in which they were registered."""
-    for pattern, conversion in _RULES.get(node.kind, ()):
-        for start in node.outputs[pattern.root.position :][:1]:
-            for found in pattern.root.match(start, Found({}, ()), producers):
-                if conversion.guard is None or conversion.guard(found.operations):
-                    names = [n for n in _parameters(conversion.function) if n in found.values]
-                    return Call(conversion, (), {name: found.values[name] for name in names})
+    return _by_pattern(node, producers) or _by_kind(node)
+
+
+def _by_pattern(node: Operation, producers: Mapping[Tensor, Operation]) -> BoundConversion | None:
+    for pattern, conversion in _PATTERNS.get(node.kind, ()):
+        for found in pattern.match(node, producers):
+            if conversion.guard is None or conversion.guard(found.operations):
+                names = _parameters(conversion.function).keys()
+                named = {name: found.values[name] for name in names if name in found.values}
+                return BoundConversion(conversion, (), named)
+    return None
+
+
+def _by_kind(node: Operation) -> BoundConversion:
     if node.kind not in _CONVERSIONS:
         form = ", ".join(f"{name}={value!r}" for name, value in node.options.items())
-        detail = f" with {len(node.outputs)} output(s) and {form}" if node.kind in _RULES else ""
+        detail = f" with {len(node.outputs)} output(s) and {form}" if node.kind in _PATTERNS else ""
         raise UnsupportedError(f"not supported{detail}")
     conversion = _CONVERSIONS[node.kind]
     parameters = _parameters(conversion.function)
@@ -104,21 +117,23 @@ def choose(node: Operation, producers: Mapping[Tensor, Operation]) -> Call:
         inspect.signature(conversion.function).bind(*node.inputs, **named)
     except TypeError as error:
         raise UnsupportedError(f"not supported in this form ({error})") from None
-    return Call(conversion, node.inputs, named)
+    return BoundConversion(conversion, node.inputs, named)
 
 
 def _refused_options(options: Mapping[str, Any], parameters: Mapping[str, Any]) -> Iterator[str]:
     for name, value in options.items():
+        hint = parameters.get(name)
         if name not in parameters:
             yield f"the attribute {name!r}"
-        elif typing.get_origin(allowed := parameters[name]) is Literal:
-            yield from [f"{name}={value!r}"] * (value not in typing.get_args(allowed))
+        elif typing.get_origin(hint) is Literal and value not in typing.get_args(hint):
+            yield f"{name}={value!r}"
 
 
 @functools.cache
 def _parameters(function: Function) -> dict[str, Any]:
     """Each parameter's annotation."""
-    return {name: each.annotation for name, each in inspect.signature(function).parameters.items()}
+    parameters = inspect.signature(function, eval_str=True).parameters
+    return {name: each.annotation for name, each in parameters.items()}
 
 
 def may_give_view(kind: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from interp.errors import Error, ModelError, UnsupportedError
 from interp.ir import DType, Graph, Operation, Tensor
 from interp.ir.foreign import ASSIGNMENT, UNTYPED
 from interp.passes.importing.graphs import ancestry, collect
-from interp.passes.importing.registry import Call, Widening, choose
+from interp.passes.importing.registry import BoundConversion, Widening, choose
 from interp.passes.importing.trials import TRIALS
 from interp.passes.importing.value import Value, multi_op, op
 
@@ -40,6 +40,7 @@ def translate(graph: Graph) -> Graph:
         results = []
     translator.report()
     values = ancestry([*inputs, *results])
+    # The placeholders are the sizes of the first trial that gets furthest.
     trial = max(TRIALS, key=lambda trial: sum(trial in value.twins for value in values))
     for value in inputs:
         value.tensor.shape = value.twins.get(trial, value.tensor).shape
@@ -48,21 +49,25 @@ def translate(graph: Graph) -> Graph:
 
 def reads(node: Operation) -> Iterator[Tensor]:
     """Its operands, the tensors among its attributes, and all that its subgraphs mention."""
-    yield from node.operands
-    for option in node.options.values():
-        for item in option if isinstance(option, tuple) else (option,):
-            if isinstance(item, Tensor):
-                yield item
-            elif isinstance(item, Graph):
-                yield from item.outputs
-                yield from (tensor for inner in item.operations for tensor in reads(inner))
+    return _tensors_in([*node.inputs, *node.options.values()])
+
+
+def _tensors_in(arguments: Iterable[Any]) -> Iterator[Tensor]:
+    for argument in arguments:
+        if isinstance(argument, Tensor):
+            yield argument
+        elif isinstance(argument, tuple):
+            yield from _tensors_in(argument)
+        elif isinstance(argument, Graph):
+            yield from argument.outputs
+            yield from (tensor for inner in argument.operations for tensor in reads(inner))
 
 
 class _Translator:
     def __init__(self, graph: Graph) -> None:
         self.assignments: list[Value] = []
         self._values: dict[Tensor, Value] = {}
-        self._calls: dict[Operation, Call] = {}
+        self._calls: dict[Operation, BoundConversion] = {}
         self._needed: set[Tensor] = set()
         self._faults: dict[Operation, ModelError] = {}
         self._survey(graph)
@@ -93,15 +98,22 @@ class _Translator:
         producers = graph.producers()
         self._needed.update(graph.outputs)
         for node in reversed(graph.operations):
-            if node.kind == ASSIGNMENT or not self._needed.isdisjoint(node.outputs):
-                self._needed.update(reads(node))
+            if node.kind == ASSIGNMENT:
+                self._needed.update(node.operands)
+            elif not self._needed.isdisjoint(node.outputs):
+                self._choose(node, producers)
                 for inner in node.subgraphs():
                     self._survey(inner)
-                try:
-                    if node.kind != ASSIGNMENT:
-                        self._calls[node] = choose(node, producers)
-                except UnsupportedError as error:
-                    self._faults[node] = error
+
+    def _choose(self, node: Operation, producers: Mapping[Tensor, Operation]) -> None:
+        """Only the conversion's arguments are needed, and so not the inner nodes of a pattern."""
+        try:
+            call = self._calls[node] = choose(node, producers)
+        except UnsupportedError as error:
+            self._faults[node] = error
+            self._needed.update(reads(node))
+        else:
+            self._needed.update(_tensors_in([*call.positional, *call.named.values()]))
 
     def _convert(self, node: Operation) -> None:
         if node.kind == ASSIGNMENT:
@@ -118,8 +130,8 @@ class _Translator:
             value = self._values[tensor] = _as_declared(result, tensor)
             value.tensor.name = value.tensor.name or tensor.name
 
-    def _call(self, call: Call, narrows: bool) -> Sequence[Value | None]:
-        """It narrows the results to the operands' types where the file states none for them."""
+    def _call(self, call: BoundConversion, narrows: bool) -> Sequence[Value | None]:
+        """Run it on widened operands. If it `narrows`, results return to the operands' types."""
         wider = _WIDER[call.conversion.widens]
         originals: dict[DType, DType] = {}  # the first operand of each wide type decides
 

@@ -2,19 +2,18 @@
 
 import functools
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from interp.errors import UnsupportedError
-from interp.ir import DType, Operation
+from interp.ir import Operation
 from interp.ir.foreign import UNTYPED
+from interp.passes.importing.aten.promotion import Number, promoted, working_type
 from interp.passes.importing.blocks import formulas
-from interp.passes.importing.blocks.sizes import clip, where
+from interp.passes.importing.blocks.choices import clip, where
 from interp.passes.importing.registry import converts
 from interp.passes.importing.value import Value, as_value, binary, op
-
-Number: TypeAlias = Value | float
 
 _BINARY = {
     "mul": "MUL",
@@ -31,7 +30,11 @@ _BINARY = {
     "gt": "GREATER",
     "ge": "GREATER_EQUAL",
 }
-_LOGICAL = {"and": "LOGICAL_AND", "or": "LOGICAL_OR", "xor": "NOT_EQUAL"}
+_LOGICAL = {
+    f"aten::{spelling}": kind
+    for name, kind in (("and", "LOGICAL_AND"), ("or", "LOGICAL_OR"), ("xor", "NOT_EQUAL"))
+    for spelling in (f"logical_{name}", f"bitwise_{name}", f"__{name}__")
+}
 _UNARY: dict[str, Callable[[Value], Value]] = {
     **formulas.ELEMENTARY,
     **{kind.lower(): formulas.unary(kind) for kind in ("RSQRT", "RELU6")},
@@ -40,21 +43,6 @@ _UNARY: dict[str, Callable[[Value], Value]] = {
     "selu": lambda x: formulas.elu(x, 1.6732632423543772, 1.0507009873554805),
     "square": lambda x: x * x,
 }
-
-
-def working_type(node: Operation) -> DType:
-    """The result's type, or the one that a narrow result is computed in."""
-    dtype = node.outputs[0].dtype
-    return dtype if dtype.itemsize >= 4 else np.dtype("int32" if dtype.kind in "biu" else "float32")
-
-
-def promoted(*operands: Number) -> list[Value]:
-    """In one type: a float if any is, and a number never widens a tensor of its own kind."""
-    values = [as_value(x) for x in operands]
-    is_float = any(value.dtype.kind == "f" for value in values)
-    peers = [x.dtype for x in values if (x.dtype.kind == "f") == is_float]
-    dtype = np.result_type(*peers, np.float32 if is_float else np.int32)
-    return [as_value(x, dtype) for x in operands]
 
 
 @converts(*(f"aten::{name}" for name in _UNARY))
@@ -101,16 +89,9 @@ def power(self: Number, exponent: Number) -> Value:
     return formulas.power(*promoted(self, exponent))
 
 
-@converts(
-    *(
-        f"aten::{form}" % name
-        for name in _LOGICAL
-        for form in ("logical_%s", "bitwise_%s", "__%s__")
-    )
-)
+@converts(*_LOGICAL)
 def logical(a: Value, other: Number, *, node: Operation) -> Value:
-    kind = _LOGICAL[node.kind.strip("_").replace(":", "_").rpartition("_")[2]]
-    return binary(kind, _truth(a, node), as_value(other, np.bool))
+    return binary(_LOGICAL[node.kind], _truth(a, node), as_value(other, np.bool))
 
 
 @converts("aten::logical_not", "aten::bitwise_not")
@@ -154,22 +135,14 @@ def parametric_relu(x: Value, weight: Value) -> Value:
     return op("PRELU", x.move_axis(channels, -1), weight).move_axis(-1, channels)
 
 
-@converts("aten::gelu")
-def gelu(x: Value, approximate: Literal["none", "tanh"] = "none") -> Value:
-    return op("GELU", x, approximate=approximate == "tanh")
-
-
 @converts("aten::softplus")
 def softplus(x: Value, beta: float = 1, threshold: float = 20) -> Value:
     return where(x * beta > threshold, x, formulas.softplus(x * beta) / beta)
 
 
-@converts("aten::isnan")
-def is_nan(x: Value) -> Value:
-    return x.differs(x)
-
-
 converts("aten::elu")(formulas.elu)
+converts("aten::gelu")(formulas.gelu)
+converts("aten::isnan")(formulas.is_nan)
 converts("aten::isinf")(formulas.is_infinite)
 
 

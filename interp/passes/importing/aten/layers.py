@@ -1,4 +1,4 @@
-"""Convolutions, pools, resizes, matrix products and attention."""
+"""Convolutions, pools, matrix products and attention."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,28 +6,21 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from interp.errors import UnsupportedError
 from interp.ir import Operation
-from interp.passes.importing.blocks import formulas, matrices, resizing, windows
+from interp.passes.importing.blocks import matrices, reductions, windows
+from interp.passes.importing.blocks.choices import where
 from interp.passes.importing.blocks.movement import along, full, iota, triangle
-from interp.passes.importing.blocks.resizing import Axis, Interpolation
-from interp.passes.importing.blocks.sampling import grid_sample
-from interp.passes.importing.blocks.sizes import as_size, entries, maximum, real, where
+from interp.passes.importing.blocks.sizes import entries
 from interp.passes.importing.blocks.windows import Window
 from interp.passes.importing.registry import converts
 from interp.passes.importing.value import Size, Value, op
 
 Integers: TypeAlias = Sequence[int]
 
-_INTERPOLATIONS: dict[str, Interpolation] = {
-    **{f"aten::upsample_nearest{count}d": "nearest" for count in (1, 2, 3)},
-    **{f"aten::upsample_{name}d": "linear" for name in ("linear1", "bilinear2", "trilinear3")},
-    "aten::upsample_bicubic2d": "cubic",
-}
-
 
 def _each_rank(*forms: str) -> list[str]:
-    return [f"aten::{form}" % count for form in forms for count in (1, 2, 3)]
+    """The kinds with a 1, a 2 and a 3 in place of the star."""
+    return [f"aten::{form.replace('*', count)}" for form in forms for count in "123"]
 
 
 converts("aten::matmul", "aten::mm", "aten::bmm")(matrices.matmul)
@@ -62,13 +55,13 @@ def attention(
     if is_causal:
         attn_mask = triangle(full(scores.sizes[-2:], True, np.bool), 0, upper=False)
     if attn_mask is None:
-        return matrices.matmul(formulas.softmax(scores, -1), value)
+        return matrices.matmul(reductions.softmax(scores, -1), value)
     bias = where(attn_mask, 0.0, -math.inf) if attn_mask.dtype == np.bool else attn_mask
-    sees_any = formulas.reduce("REDUCE_MAX", bias, [-1]) > -math.inf
-    return where(sees_any, matrices.matmul(formulas.softmax(scores + bias, -1), value), 0)
+    sees_any = reductions.reduce("REDUCE_MAX", bias, [-1]) > -math.inf
+    return where(sees_any, matrices.matmul(reductions.softmax(scores + bias, -1), value), 0)
 
 
-@converts("aten::convolution", *_each_rank("conv%dd", "conv_transpose%dd"))
+@converts("aten::convolution", *_each_rank("conv*d", "conv_transpose*d"))
 def convolution(
     x: Value,
     weight: Value,
@@ -95,7 +88,7 @@ def convolution(
     )
 
 
-@converts(*_each_rank("max_pool%dd", "max_pool%dd_with_indices", "avg_pool%dd"))
+@converts(*_each_rank("max_pool*d", "max_pool*d_with_indices", "avg_pool*d"))
 def pool(
     x: Value,
     *,
@@ -117,69 +110,18 @@ def pool(
     )
 
 
-@converts(*_each_rank("adaptive_avg_pool%dd", "_adaptive_avg_pool%dd"))
+@converts(*_each_rank("adaptive_avg_pool*d", "_adaptive_avg_pool*d"))
 def adaptive_average_pool(x: Value, output_size: Sequence[Size]) -> Value:
     axes, sizes = range(x.rank - len(output_size), x.rank), entries(output_size)
     if all(n == 1 for n in sizes):
-        return formulas.reduce("MEAN", x, axes)
+        return reductions.reduce("MEAN", x, axes)
     for axis, new in zip(axes, sizes):
         old, outputs = x.sizes[axis], along(iota(new), 0, 2)
         covers = (iota(old) >= outputs * old // new) & (iota(old) * new < (outputs + 1) * old)
         weights = covers.cast(np.float32)
-        weights = weights / formulas.reduce("SUM", weights, [1])
+        weights = weights / reductions.reduce("SUM", weights, [1])
         x = matrices.dense(x.move_axis(axis, -1), weights).move_axis(-1, axis)
     return x
-
-
-@converts(*_INTERPOLATIONS)
-def upsample(
-    x: Value,
-    output_size: Sequence[Size] | None,
-    *,
-    align_corners: bool = False,
-    scale_factors: Sequence[float] | None = None,
-    node: Operation,
-) -> Value:
-    interpolation, axes = _INTERPOLATIONS[node.kind], {}
-    for axis, old in enumerate(x.sizes[2:], 2):
-        if output_size:
-            axes[axis] = _sampled(
-                old, as_size(output_size[axis - 2]), None, interpolation, align_corners
-            )
-        elif scale_factors:
-            scale = scale_factors[axis - 2]
-            if not (isinstance(old, int) or scale.is_integer() or math.frexp(scale)[0] == 0.5):
-                raise UnsupportedError(f"a dynamic axis cannot be scaled by {scale}; give the size")
-            new = int(old * scale) if isinstance(old, int) else as_size(real(old) * scale)
-            axes[axis] = _sampled(old, new, scale, interpolation, align_corners)
-    return resizing.resize(x, axes, interpolation)
-
-
-@converts("aten::grid_sampler", "aten::grid_sampler_2d", "aten::grid_sampler_3d")
-def sample_grid(
-    x: Value,
-    grid: Value,
-    interpolation_mode: Literal[0, 1],
-    padding_mode: Literal[0, 1],
-    align_corners: bool,
-) -> Value:
-    return grid_sample(x, grid, interpolation_mode == 1, padding_mode == 1, align_corners)
-
-
-def _sampled(
-    old: Size, new: Size, scale: float | None, interpolation: Interpolation, aligned: bool
-) -> Axis:
-    outputs = iota(new).cast(np.float32)
-    step = real(old) / real(new) if scale is None else real(1 / scale)
-    fits = scale is None or scale.is_integer() or (isinstance(old, int) and old * scale == new)
-    if new == old and interpolation == "linear":  # PyTorch then copies, whatever the scale
-        return Axis(new, outputs, resizing.ALIGNED if aligned else resizing.HALF_PIXEL)
-    if interpolation == "nearest":
-        is_plain = scale is None or resizing.doubles_exactly(scale)
-        return Axis(new, formulas.floor(outputs * step), resizing.ASYMMETRIC if is_plain else None)
-    if aligned:
-        return Axis(new, outputs * (real(old - 1) / real(maximum(new - 1, 1))), resizing.ALIGNED)
-    return Axis(new, (outputs + 0.5) * step - 0.5, resizing.HALF_PIXEL if fits else None)
 
 
 def _batched(x: Value, count: int, layer: Callable[[Value], Value]) -> Value:

@@ -1,15 +1,13 @@
-"""Views, slices, joins, lookups and new tensors."""
+"""Views, slices, joins and pads."""
 
 import functools
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from interp.errors import UnsupportedError
 from interp.ir import DType, Operation
-from interp.passes.importing.aten.elementwise import Number, promoted, working_type
 from interp.passes.importing.blocks import indexing, movement
 from interp.passes.importing.blocks.movement import PadMode, reshape
-from interp.passes.importing.blocks.sizes import LARGEST, as_size, entries, product
+from interp.passes.importing.blocks.sizes import LARGEST, as_size, ceil_divide, entries, product
 from interp.passes.importing.registry import converts
 from interp.passes.importing.value import Size, Value, as_value, op
 
@@ -23,7 +21,6 @@ _PAD_MODES: dict[str, PadMode] = {
     "replicate": "edge",
     "circular": "wrap",
 }
-_FILLS = {"zeros": 0, "ones": 1, "empty": 0}
 
 
 @views(*(f"aten::{name}" for name in ("alias", "detach", "contiguous", "to", "type_as")))
@@ -112,7 +109,7 @@ def split_with_sizes(x: Value, split_sizes: Sizes, dim: int = 0) -> list[Value]:
 def split(
     x: Value, split_size: Size | None = None, dim: int = 0, *, chunks: int = 1, node: Operation
 ) -> list[Value]:
-    length = -(-x.sizes[dim] // chunks) if split_size is None else as_size(split_size)
+    length = ceil_divide(x.sizes[dim], chunks) if split_size is None else as_size(split_size)
     return movement.split(x, dim, [length] * len(node.outputs))
 
 
@@ -174,111 +171,3 @@ def pixel_unshuffle(x: Value, downscale_factor: int) -> Value:
 @converts("aten::triu", "aten::tril")
 def triangle(x: Value, diagonal: Size = 0, *, node: Operation) -> Value:
     return movement.triangle(x, diagonal, upper=node.kind == "aten::triu")
-
-
-@converts("aten::embedding", widens="nothing")
-def embedding(
-    weight: Value,
-    indices: Value,
-    padding_idx: int = -1,
-    scale_grad_by_freq: bool = False,
-    sparse: bool = False,
-) -> Value:
-    """The options concern gradients only."""
-    return op("GATHER", weight, indices)
-
-
-@converts("aten::index_select", widens="nothing")
-def index_select(x: Value, dim: int, index: Value) -> Value:
-    return op("GATHER", x, movement.flatten(index), axis=x.axis(dim))
-
-
-@converts("aten::gather", widens="nothing")
-def gather(x: Value, dim: int, index: Value, sparse_grad: bool = False) -> Value:
-    return indexing.take_along(x, index, dim)
-
-
-@converts("aten::index", widens="nothing")
-def index(x: Value, indices: Sequence[Value | None]) -> Value:
-    """As in numpy: the indices' axes stay in place if they are adjacent, and else come first."""
-    given = {axis: each for axis, each in enumerate(indices) if each is not None}
-    if any(each.dtype.kind != "i" for each in given.values()):
-        raise UnsupportedError("indexing with a mask is not supported")
-    first, others = min(given), [axis for axis in range(x.rank) if axis not in given]
-    y = indexing.take_points(x.transpose(*given, *others), list(given.values()))
-    if max(given) - first >= len(given):
-        return y
-    picked = y.rank - len(others)
-    return y.transpose(
-        *range(picked, picked + first), *range(picked), *range(picked + first, y.rank)
-    )
-
-
-@converts("aten::index_put")
-def index_put(
-    x: Value, indices: Sequence[Value | None], values: Value, accumulate: bool = False
-) -> Value:
-    points = [each for each in indices if each is not None and each.dtype.kind == "i"]
-    if len(points) < len(indices):
-        raise UnsupportedError("only integer indices of the leading axes are supported")
-    sizes = [*functools.reduce(Value.__add__, points).sizes, *x.sizes[len(points) :]]
-    updates = movement.broadcast(values, sizes)
-    return indexing.put_points(x, points, updates, "add" if accumulate else "none")
-
-
-@converts("aten::slice_scatter", "aten::select_scatter")
-def assign_slice(
-    x: Value,
-    src: Value,
-    *,
-    dim: int = 0,
-    start: Size | None = None,
-    end: Size | None = None,
-    step: Size = 1,
-    index: Size | None = None,
-) -> Value:
-    """What an assignment to a slice becomes."""
-    if index is None:
-        places, src = cut(movement.iota(x.sizes[dim]), 0, start, end, step), src.move_axis(dim, 0)
-    else:
-        places = as_value(index)
-    return indexing.put_points(x.move_axis(dim, 0), [places], src, "none").move_axis(0, dim)
-
-
-@converts("aten::nonzero")
-def nonzero(x: Value) -> Value:
-    return indexing.nonzero(x)
-
-
-@converts("aten::arange")
-def arange(
-    start: Number = 0,
-    end: Number | None = None,
-    step: Number = 1,
-    *,
-    dtype: DType | None = None,
-    node: Operation,
-) -> Value:
-    start, end = (0, start) if end is None else (start, end)
-    return movement.arange(*promoted(start, end, step)).cast(working_type(node))
-
-
-@converts(
-    *(f"aten::{form}" % name for name in (*_FILLS, "full") for form in ("%s", "new_%s", "%s_like")),
-    "aten::scalar_tensor",
-    widens="nothing",
-)
-def filled(
-    like: Value | None = None,
-    *,
-    size: Sizes = (),
-    fill_value: Number | None = None,
-    s: Number | None = None,
-    dtype: DType | None = None,
-    node: Operation,
-) -> Value:
-    name = node.kind.removeprefix("aten::").removeprefix("new_").removesuffix("_like")
-    given = [like, s] if name == "scalar_tensor" else [fill_value, _FILLS.get(name)]
-    sizes = like.sizes if like is not None and node.kind.endswith("_like") else entries(size)
-    value = next(each for each in given if each is not None)
-    return movement.full(sizes, value, node.outputs[0].dtype)

@@ -5,23 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from interp.errors import UnsupportedError
-from interp.passes.importing.blocks import formulas, norms
+from interp.passes.importing.blocks import norms, reductions
 from interp.passes.importing.blocks.sizes import product, real
-from interp.passes.importing.registry import converts, spelled
+from interp.passes.importing.registry import converts, converts_pattern
 from interp.passes.importing.value import Size, Value
 
 _GIVEN = "x, scale?, shift?, mean, variance"
 _OPTIONAL = "x, scale?, shift?, mean?, variance?"
 _NUMBERS = "momentum=*, eps=%epsilon"
 
-spelled(
+converts_pattern(
     f"y = aten::batch_norm({_GIVEN}, training=False, {_NUMBERS}, cudnn_enabled=*)",
     f"y, _, _ = aten::_native_batch_norm_legit_no_training({_GIVEN}, {_NUMBERS})",
     f"y, _, _ = aten::_native_batch_norm_legit({_GIVEN}, training=False, {_NUMBERS})",
 )(norms.batch_norm)
 
 
-@spelled(
+@converts_pattern(
     f"y = aten::batch_norm({_OPTIONAL}, training=True, {_NUMBERS}, cudnn_enabled=*)",
     f"y, _, _ = aten::_native_batch_norm_legit({_OPTIONAL}, training=True, {_NUMBERS})",
 )
@@ -36,7 +36,7 @@ def batch_norm_by_batch(
     return norms.batch_norm(x, None, None, scale, shift, epsilon)
 
 
-@spelled(
+@converts_pattern(
     "y, _, _, new_mean, new_variance = aten::_native_batch_norm_legit_functional("
     f"{_GIVEN}, training=True, momentum=%momentum, eps=%epsilon)"
 )
@@ -56,7 +56,7 @@ def train_batch_norm(
     return [y, None, None, mean, biased * unbiasing]
 
 
-@spelled(
+@converts_pattern(
     f"y = aten::instance_norm({_OPTIONAL},"
     f" use_input_stats=%own_statistics, {_NUMBERS}, cudnn_enabled=*)"
 )
@@ -102,7 +102,7 @@ def rms_norm(
 @converts("aten::_weight_norm")
 def weight_norm(v: Value, g: Value, dim: int = 0) -> Value:
     """A `dim` of -1 stands for none, not for the last."""
-    return v * (g / formulas.norm(v, 2, [axis for axis in range(v.rank) if axis != dim]))
+    return v * (g / reductions.norm(v, 2, [axis for axis in range(v.rank) if axis != dim]))
 
 
 @converts("aten::group_norm")
@@ -117,7 +117,9 @@ def group_norm(
     return norms.group_norm(x, num_groups, weight, bias, eps)
 
 
-@spelled("y, _, _ = aten::native_group_norm(x, scale?, shift?, group=%groups, eps=%epsilon, ...)")
+@converts_pattern(
+    "y, _, _ = aten::native_group_norm(x, scale?, shift?, group=%groups, eps=%epsilon, ...)"
+)
 def native_group_norm(
     x: Value, groups: int, scale: Value | None, shift: Value | None, epsilon: float
 ) -> Value:

@@ -6,11 +6,12 @@ from typing import TypeAlias
 import numpy as np
 
 from interp.ir import DType, Operation
-from interp.passes.importing.aten.elementwise import promoted, working_type
-from interp.passes.importing.blocks import formulas, indexing
-from interp.passes.importing.blocks.formulas import reduce
+from interp.passes.importing.aten.promotion import promoted, working_type
+from interp.passes.importing.blocks import indexing, reductions
+from interp.passes.importing.blocks.choices import maximum, minimum
 from interp.passes.importing.blocks.movement import flatten
-from interp.passes.importing.blocks.sizes import as_size, maximum, minimum, product, real
+from interp.passes.importing.blocks.reductions import reduce
+from interp.passes.importing.blocks.sizes import as_size, product, real
 from interp.passes.importing.registry import converts
 from interp.passes.importing.value import Size, Value, op
 
@@ -81,12 +82,12 @@ def variance(
 
 @converts("aten::linalg_vector_norm")
 def norm(x: Value, ord: float = 2, dim: Axes = None, keepdim: bool = False) -> Value:
-    return formulas.norm(x, ord, _axes(x, dim), keepdim)
+    return reductions.norm(x, ord, _axes(x, dim), keepdim)
 
 
 @converts("aten::logsumexp")
 def log_sum_exp(x: Value, dim: Axes, keepdim: bool = False) -> Value:
-    return formulas.log_sum_exp(x, _axes(x, dim), keepdim)
+    return reductions.log_sum_exp(x, _axes(x, dim), keepdim)
 
 
 @converts("aten::cumsum")
@@ -105,7 +106,7 @@ def top_k(
 def softmax(
     x: Value, dim: int, dtype: DType | None = None, half_to_float: bool = False, *, node: Operation
 ) -> Value:
-    return formulas.softmax(x.cast(working_type(node)), dim, logarithm="log" in node.kind)
+    return reductions.softmax(x.cast(working_type(node)), dim, logarithm="log" in node.kind)
 
 
 def _axes(x: Value, dim: Axes) -> Sequence[int]:

@@ -1,15 +1,12 @@
-"""Functions that TFLite has no operator for, written with those that it has."""
-
-from __future__ import annotations
+"""Elementwise functions that TFLite has no operator for, written with those that it has."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from typing import Literal
 
-import numpy as np
-
+from interp.passes.importing.blocks.choices import clip, maximum, where
 from interp.passes.importing.blocks.movement import full
-from interp.passes.importing.blocks.sizes import clip, maximum, vector, where
-from interp.passes.importing.value import Size, Value, op
+from interp.passes.importing.value import Value, op
 
 # Beyond this, adding 1 to a float32 changes nothing.
 _HUGE = 2.0**24
@@ -72,6 +69,14 @@ def hard_sigmoid(x: Value, alpha: float, beta: float) -> Value:
     return clip(x * alpha + beta, 0, 1)
 
 
+def gelu(x: Value, approximate: Literal["none", "tanh"] = "none") -> Value:
+    return op("GELU", x, approximate=approximate == "tanh")
+
+
+def is_nan(x: Value) -> Value:
+    return x.differs(x)
+
+
 def is_infinite(x: Value) -> Value:
     return abs(x).equals(math.inf)
 
@@ -114,32 +119,6 @@ def power(base: Value, exponent: Value) -> Value:
         is_square = exponent.is_constant and exponent.rank == 0 and exponent.data() == 2
         return base * base if is_square else base ** exponent.cast(base.dtype)
     return (base.cast(exponent.dtype) ** exponent).cast(base.dtype)
-
-
-def reduce(kind: str, x: Value, axes: Sequence[Size], keep: bool = True) -> Value:
-    if x.dtype == np.bool:
-        kind = {"REDUCE_MAX": "REDUCE_ANY", "REDUCE_MIN": "REDUCE_ALL"}.get(kind, kind)
-    return op(kind, x, vector(axes), keep_dims=bool(keep)) if axes else x
-
-
-def log_sum_exp(x: Value, axes: Sequence[Size], keep: bool) -> Value:
-    largest = reduce("REDUCE_MAX", x, axes)
-    shift = where(abs(largest) < np.finfo(np.float32).max, largest, 0)
-    total = reduce("SUM", exp(x - shift), axes, keep)
-    return log(total) + reduce("SUM", shift, axes, keep)
-
-
-def norm(x: Value, order: float, axes: Sequence[Size], keep: bool = True) -> Value:
-    if order in (1, math.inf):
-        return reduce("SUM" if order == 1 else "REDUCE_MAX", abs(x), axes, keep)
-    if order == 2:
-        return sqrt(reduce("SUM", x * x, axes, keep))
-    return reduce("SUM", abs(x) ** order, axes, keep) ** (1 / order)
-
-
-def softmax(x: Value, axis: int, logarithm: bool = False) -> Value:
-    rows = x.move_axis(axis, -1)
-    return (op("LOG_SOFTMAX", rows) if logarithm else op("SOFTMAX", rows)).move_axis(-1, axis)
 
 
 def _rounds_down_past_zero(a: Value, b: Value) -> Value:

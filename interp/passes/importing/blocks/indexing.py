@@ -7,8 +7,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from interp.passes.importing.blocks.choices import maximum, where
 from interp.passes.importing.blocks.movement import along, cut, flatten, flip, iota, reshape
-from interp.passes.importing.blocks.sizes import LARGEST, maximum, product, where
+from interp.passes.importing.blocks.sizes import LARGEST, product
 from interp.passes.importing.value import Size, Value, as_value, binary, multi_op, op
 
 Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min"]

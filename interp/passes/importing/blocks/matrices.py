@@ -6,8 +6,8 @@ import functools
 import string
 
 from interp.errors import ModelError, UnsupportedError
-from interp.passes.importing.blocks.formulas import reduce
 from interp.passes.importing.blocks.movement import expand, reshape
+from interp.passes.importing.blocks.reductions import reduce
 from interp.passes.importing.blocks.sizes import product
 from interp.passes.importing.value import Value, op
 

@@ -9,16 +9,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from interp.passes.importing.blocks.sizes import (
-    LARGEST,
-    clip,
-    is_known,
-    known,
-    maximum,
-    product,
-    vector,
-    where,
-)
+from interp.passes.importing.blocks.choices import clip, maximum, where
+from interp.passes.importing.blocks.sizes import LARGEST, is_known, known, product, vector
 from interp.passes.importing.value import Operand, Size, Value, as_value, op
 
 Margins: TypeAlias = Sequence[tuple[Size, Size]]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from interp.limits import current_limits
-from interp.passes.importing.blocks.formulas import reduce
 from interp.passes.importing.blocks.movement import cut, extend, flatten, reshape
+from interp.passes.importing.blocks.reductions import reduce
 from interp.passes.importing.value import Value, multi_op, op
 
 
@@ -20,7 +20,7 @@ def batch_norm(
 ) -> Value:
     """Without a mean and a variance it is in training mode, and takes the batch's own."""
     operands = _channels_last(x), mean, variance, scale, shift
-    return _like(op("BATCH_NORM", *operands, epsilon=epsilon, training=mean is None), x)
+    return _channels_first(op("BATCH_NORM", *operands, epsilon=epsilon, training=mean is None), x)
 
 
 def train_batch_norm(
@@ -37,7 +37,7 @@ def train_batch_norm(
     options = {"epsilon": epsilon, "momentum": momentum, "training": True}
     signatures = [each.signature for each in operands[:3]]
     y, *running = multi_op("BATCH_NORM", operands, [np.float32] * 3, signatures, **options)
-    return [_like(y, x), *running]
+    return [_channels_first(y, x), *running]
 
 
 def instance_norm(x: Value, scale: Value | None, shift: Value | None, epsilon: float) -> Value:
@@ -45,14 +45,14 @@ def instance_norm(x: Value, scale: Value | None, shift: Value | None, epsilon: f
         return instance_norm(x.unsqueeze(2), scale, shift, epsilon).squeeze(2)
     if x.rank != 4:
         return reshape(instance_norm(flatten(x, 2), scale, shift, epsilon), x.sizes)
-    return _like(op("INSTANCE_NORM", _channels_last(x), scale, shift, epsilon=epsilon), x)
+    return _channels_first(op("INSTANCE_NORM", _channels_last(x), scale, shift, epsilon=epsilon), x)
 
 
 def group_norm(
     x: Value, groups: int, scale: Value | None, shift: Value | None, epsilon: float
 ) -> Value:
     y = op("GROUP_NORM", _channels_last(x), scale, shift, groups=groups, epsilon=epsilon)
-    return _like(y, x)
+    return _channels_first(y, x)
 
 
 def layer_norm(
@@ -78,16 +78,19 @@ def local_response(x: Value, size: int, alpha: float, beta: float, bias: float) 
     image = _channels_last(x)
     if size % 2 and x.rank == 4:
         kind, radius = "LOCAL_RESPONSE_NORMALIZATION", size // 2
-        return _like(op(kind, image, radius=radius, alpha=alpha / size, beta=beta, bias=bias), x)
+        return _channels_first(
+            op(kind, image, radius=radius, alpha=alpha / size, beta=beta, bias=bias), x
+        )
     current_limits().check("operations", size, "its size")
     squares = extend(image * image, [(0, 0)] * (x.rank - 1) + [((size - 1) // 2, size // 2)])
     total = op("ADD_N", *(cut(squares, -1, at, at + x.sizes[1]) for at in range(size)))
-    return _like(image / (total * (alpha / size) + bias) ** beta, x)
+    return _channels_first(image / (total * (alpha / size) + bias) ** beta, x)
 
 
 def _channels_last(x: Value) -> Value:
     return x.move_axis(1, -1) if x.rank > 1 else x.unsqueeze(1)
 
 
-def _like(y: Value, x: Value) -> Value:
+def _channels_first(y: Value, x: Value) -> Value:
+    """Undo `_channels_last(x)` on a result."""
     return y.move_axis(-1, 1) if x.rank > 1 else y.squeeze(1)

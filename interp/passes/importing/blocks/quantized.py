@@ -36,9 +36,8 @@ def quantized(x: Value, target: Quantization) -> Value:
     if folded is not None:
         return folded
     # QUANTIZE rounds a tie away from zero, and the sources round it to even.
-    return op(
-        "QUANTIZE", op("ROUND", x / target.scale) * target.scale, dtype=np.int8, quantization=target
-    )
+    rounded = op("ROUND", x / target.scale) * target.scale
+    return op("QUANTIZE", rounded, dtype=np.int8, quantization=target)
 
 
 def _computed_as_integers(x: Value, target: Quantization, activation: str) -> Value | None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
+from interp.passes.importing.blocks.choices import where
 from interp.passes.importing.blocks.formulas import sigmoid, tanh
 from interp.passes.importing.blocks.matrices import dense
 from interp.passes.importing.blocks.movement import full, split, stack
-from interp.passes.importing.blocks.sizes import vector, where
+from interp.passes.importing.blocks.sizes import vector
 from interp.passes.importing.graphs import repeat
 from interp.passes.importing.value import Size, Value, as_value, op
 

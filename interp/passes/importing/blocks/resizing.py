@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from cker.resize import Sampling, nearest_indices
+from interp.passes.importing.blocks.choices import clip, where
 from interp.passes.importing.blocks.formulas import floor
 from interp.passes.importing.blocks.movement import along
-from interp.passes.importing.blocks.sizes import clip, vector, where
+from interp.passes.importing.blocks.sizes import vector
 from interp.passes.importing.value import Size, Value, op
 
 Interpolation: TypeAlias = Literal["nearest", "linear", "cubic"]

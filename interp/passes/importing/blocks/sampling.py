@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from interp.passes.importing.blocks.choices import clip, where
 from interp.passes.importing.blocks.formulas import floor
 from interp.passes.importing.blocks.indexing import coordinates, take_points
 from interp.passes.importing.blocks.movement import along, iota
-from interp.passes.importing.blocks.sizes import clip, real, where
+from interp.passes.importing.blocks.sizes import real
 from interp.passes.importing.value import Value, op
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, overload
 
 import numpy as np
 
 from interp.errors import UnsupportedError
 from interp.ir import Shape
-from interp.passes.importing.value import Operand, Size, Value, alike, as_value, binary, op
+from interp.passes.importing.blocks.choices import clip, where
+from interp.passes.importing.value import Size, Value, as_value, op
 
 LARGEST = 2**31 - 1
 
@@ -21,7 +21,7 @@ def known(sizes: Sequence[Size]) -> Shape:
     return tuple(n if isinstance(n, int) else -1 for n in sizes)
 
 
-def is_known(*sizes: Any) -> bool:
+def is_known(*sizes: Size) -> bool:
     return not any(isinstance(n, Value) for n in sizes)
 
 
@@ -82,32 +82,6 @@ def by_axis(axes: Sequence[Size], items: Sequence[Size], others: Sequence[Size])
         else:
             placed[axis] = item
     return placed
-
-
-def where(condition: Value, if_true: Operand, if_false: Operand) -> Value:
-    first, second = alike(if_true, if_false)
-    return op("SELECT_V2", condition, first, second, dtype=first.dtype)
-
-
-@overload
-def maximum(a: Value, b: Operand) -> Value: ...
-@overload
-def maximum(a: Size, b: Size) -> Size: ...
-def maximum(a: Any, b: Any) -> Any:
-    return max(a, b) if is_known(a, b) else binary("MAXIMUM", a, b)
-
-
-@overload
-def minimum(a: Value, b: Operand) -> Value: ...
-@overload
-def minimum(a: Size, b: Size) -> Size: ...
-def minimum(a: Any, b: Any) -> Any:
-    return min(a, b) if is_known(a, b) else binary("MINIMUM", a, b)
-
-
-def clip(x: Value, low: Operand | None, high: Operand | None) -> Value:
-    x = x if low is None else maximum(x, low)
-    return x if high is None else minimum(x, high)
 
 
 def product(sizes: Sequence[Size]) -> Size:

@@ -11,6 +11,7 @@ import numpy as np
 
 from interp.errors import ModelError, UnsupportedError
 from interp.limits import current_limits
+from interp.passes.importing.blocks.choices import maximum, minimum
 from interp.passes.importing.blocks.movement import (
     Margins,
     concatenate,
@@ -20,7 +21,7 @@ from interp.passes.importing.blocks.movement import (
     pad,
     split,
 )
-from interp.passes.importing.blocks.sizes import ceil_divide, known, maximum, minimum, vector
+from interp.passes.importing.blocks.sizes import ceil_divide, known, vector
 from interp.passes.importing.value import Operand, Size, Value, as_value, op
 
 
@@ -70,10 +71,8 @@ def convolve(x: Value, weights: Value, bias: Value | None, window: Window, group
     """The weights are (outputs, inputs / groups, ...)."""
     window.check(x)
     if x.rank == 3:
-        plane = convolve(
-            x.unsqueeze(2), weights.unsqueeze(2), bias, window.with_unit_axis(), groups
-        )
-        return plane.squeeze(2)
+        operands = x.unsqueeze(2), weights.unsqueeze(2), bias
+        return convolve(*operands, window.with_unit_axis(), groups).squeeze(2)
     channels, depth = weights.extent(0), weights.extent(1)
     if x.signature[1] not in (-1, depth * groups):
         raise ModelError(f"expected {depth * groups} input channels, found {x.signature[1]}")
@@ -162,15 +161,12 @@ def average_pool(x: Value, window: Window, partial_positions: bool, counts_margi
 def _pool(image: Value, window: Window, averages: bool, skips_margins: bool = False) -> Value:
     """Channels are last. An average counts the margins as zeros, unless it skips them."""
     if image.rank == 3:
-        return _pool(image.unsqueeze(1), window.with_unit_axis(), averages, skips_margins).squeeze(
-            1
-        )
+        plane = _pool(image.unsqueeze(1), window.with_unit_axis(), averages, skips_margins)
+        return plane.squeeze(1)
     lowest = -math.inf if image.dtype.kind == "f" else np.iinfo(image.dtype).min
     fill = 0 if averages else lowest
     if not _is_plain(image, window):
-        return _pool_by_axes(
-            extend(image, [(0, 0), *window.margins, (0, 0)], value=fill), window, averages
-        )
+        return _pool_by_axes(_with_margins(image, window, fill), window, averages)
     image, options = _padded(image, window, fill, allows_same=skips_margins or not averages)
     options["filter_height"], options["filter_width"] = window.size
     return op("AVERAGE_POOL_2D" if averages else "MAX_POOL_2D", image, **options)
@@ -178,9 +174,8 @@ def _pool(image: Value, window: Window, averages: bool, skips_margins: bool = Fa
 
 def _pool_by_axes(image: Value, window: Window, averages: bool) -> Value:
     """Both sums and maxima can be taken along one axis after another, a slice for each tap."""
-    for axis, (span, step, gap) in enumerate(
-        zip(window.spans, window.strides, window.dilations), 1
-    ):
+    axes = zip(window.spans, window.strides, window.dilations)
+    for axis, (span, step, gap) in enumerate(axes, 1):
         starts = image.sizes[axis] - span + 1
         taps = [cut(image, axis, at, at + starts, step) for at in range(0, span, gap)]
         image = functools.reduce(Value.__add__ if averages else maximum, taps)
@@ -202,8 +197,11 @@ def _padded(
     """The image and the options for an operator that pads in TFLite's two ways only."""
     if allows_same and _is_same(image, window):
         return image, {"padding": "SAME", **_strides(window)}
-    image = extend(image, [(0, 0), *window.margins, (0, 0)], value=fill)
-    return image, {"padding": "VALID", **_strides(window)}
+    return _with_margins(image, window, fill), {"padding": "VALID", **_strides(window)}
+
+
+def _with_margins(image: Value, window: Window, fill: Operand) -> Value:
+    return extend(image, [(0, 0), *window.margins, (0, 0)], value=fill)
 
 
 def _strides(window: Window) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from interp.errors import UnsupportedError
 from interp.limits import current_limits
+from interp.passes.importing.blocks.choices import clip, maximum, minimum, where
 from interp.passes.importing.blocks.indexing import nonzero
 from interp.passes.importing.blocks.movement import (
     along,
@@ -18,10 +19,12 @@ from interp.passes.importing.blocks.movement import (
     stack,
 )
 from interp.passes.importing.blocks.sampling import grid_sample, sample
-from interp.passes.importing.blocks.sizes import as_size, clip, maximum, minimum, real, where
+from interp.passes.importing.blocks.sizes import as_size, real
 from interp.passes.importing.blocks.windows import Window, average_pool
 from interp.passes.importing.registry import converts
 from interp.passes.importing.value import Value, as_value, multi_op, op
+
+_OVER_HALF_A_STEP = 1.01 * 2**-24  # adding this share of a float32 gives the next one
 
 
 @converts("onnx::NonMaxSuppression")
@@ -41,7 +44,7 @@ def suppress(
     count = maximum(minimum(0 if limit is None else as_size(limit), scores.sizes[2]), 0)
     # TFLite suppresses at the threshold, and ONNX only above it.
     overlap = as_value(0.0) if overlap is None else reshape(overlap, [])
-    overlap = overlap + maximum(overlap * 2**-24 * 1.01, np.finfo(np.float32).tiny)
+    overlap = overlap + maximum(overlap * _OVER_HALF_A_STEP, np.finfo(np.float32).tiny)
     threshold = as_value(-math.inf) if threshold is None else reshape(threshold, [])
     current_limits().check("operations", scores.extent(0) * scores.extent(1), "its classes")
     rows, kept = [], []
@@ -52,9 +55,8 @@ def suppress(
             chosen, found = multi_op("NON_MAX_SUPPRESSION_V4", inputs, [np.int32] * 2, [(-1,), ()])
             rows.append(stack([*(full([count], n, np.int32) for n in (image, label)), chosen], 1))
             kept.append(iota(count) < found)
-    return op("GATHER", concatenate(rows, 0), nonzero(concatenate(kept, 0)).squeeze(1)).cast(
-        np.int64
-    )
+    positions = nonzero(concatenate(kept, 0)).squeeze(1)
+    return op("GATHER", concatenate(rows, 0), positions).cast(np.int64)
 
 
 @converts("onnx::RoiAlign")

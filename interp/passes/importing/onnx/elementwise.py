@@ -2,19 +2,17 @@
 
 import functools
 import math
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from interp.errors import UnsupportedError
 from interp.ir import DType, Operation
 from interp.passes.importing.blocks import formulas
+from interp.passes.importing.blocks.choices import clip, where
 from interp.passes.importing.blocks.movement import full
-from interp.passes.importing.blocks.sizes import clip, where
-from interp.passes.importing.registry import converts, spelled
+from interp.passes.importing.registry import converts, converts_arithmetic, converts_pattern
 from interp.passes.importing.value import Value, binary, op
-
-ARITHMETIC: dict[str, Any] = {"widens": "halves and small integers"}
 
 _BINARY = {
     "Add": "ADD",
@@ -35,16 +33,19 @@ _BINARY = {
 }
 
 for _name, _formula in formulas.ELEMENTARY.items():
-    converts(f"onnx::{_name.capitalize().replace('swish', 'Swish')}", **ARITHMETIC)(_formula)
+    _spelling = "HardSwish" if _name == "hardswish" else _name.capitalize()
+    converts_arithmetic(f"onnx::{_spelling}")(_formula)
 converts("onnx::Softplus")(formulas.softplus)
 converts("onnx::HardSigmoid")(formulas.hard_sigmoid)
+converts("onnx::Gelu")(formulas.gelu)
+converts("onnx::IsNaN")(formulas.is_nan)
 converts("onnx::Elu")(formulas.elu)
-converts("onnx::Pow", **ARITHMETIC)(formulas.power)
+converts_arithmetic("onnx::Pow")(formulas.power)
 converts("onnx::Where")(where)
 converts("onnx::Not")(Value.__invert__)
 
 
-@converts(*(f"onnx::{name}" for name in _BINARY), **ARITHMETIC)
+@converts_arithmetic(*(f"onnx::{name}" for name in _BINARY))
 def combine(*operands: Value, node: Operation) -> Value:
     kind = _BINARY[node.kind.removeprefix("onnx::")]
     return functools.reduce(functools.partial(binary, kind), operands)
@@ -55,23 +56,23 @@ def mean(*operands: Value) -> Value:
     return functools.reduce(Value.__add__, operands) / len(operands)
 
 
-@converts("onnx::Div", **ARITHMETIC)
+@converts_arithmetic("onnx::Div")
 def divide(a: Value, b: Value) -> Value:
     return a / b if a.dtype.kind == "f" else formulas.divide_toward_zero(a, b)
 
 
-@converts("onnx::Mod", **ARITHMETIC)
+@converts_arithmetic("onnx::Mod")
 def modulo(a: Value, b: Value, *, fmod: Literal[0, 1]) -> Value:
     return formulas.remainder_toward_zero(a, b) if fmod else a % b
 
 
-@converts("onnx::Clip", **ARITHMETIC)
+@converts_arithmetic("onnx::Clip")
 def clamp(x: Value, min: Value | float | None = None, max: Value | float | None = None) -> Value:
     """The bounds are attributes before opset 11."""
     return clip(x, min, max)
 
 
-@spelled(
+@converts_pattern(
     """
     erf = onnx::Erf(onnx::Div(x, 1.4142135) | onnx::Mul(x, 0.70710678))
     gate = onnx::Add(erf, 1)
@@ -79,9 +80,8 @@ def clamp(x: Value, min: Value | float | None = None, max: Value | float | None 
       | onnx::Mul(x, onnx::Mul(gate, 0.5))
     """
 )
-@converts("onnx::Gelu")
-def gelu(x: Value, approximate: Literal["none", "tanh"] = "none") -> Value:
-    return op("GELU", x, approximate=approximate == "tanh")
+def gelu_from_erf(x: Value) -> Value:
+    return formulas.gelu(x)
 
 
 @converts("onnx::LeakyRelu")
@@ -117,11 +117,6 @@ def shrink(x: Value, *, bias: float, lambd: float) -> Value:
 @converts("onnx::ThresholdedRelu")
 def thresholded_relu(x: Value, *, alpha: float) -> Value:
     return where(x > alpha, x, 0)
-
-
-@converts("onnx::IsNaN")
-def is_nan(x: Value) -> Value:
-    return x.differs(x)
 
 
 @converts("onnx::IsInf")

@@ -6,10 +6,9 @@ from typing import Literal, TypeAlias
 
 from interp.errors import ModelError, UnsupportedError
 from interp.passes.importing.blocks import matrices, windows
-from interp.passes.importing.blocks.sizes import maximum
+from interp.passes.importing.blocks.choices import maximum
 from interp.passes.importing.blocks.windows import Window
-from interp.passes.importing.onnx.elementwise import ARITHMETIC
-from interp.passes.importing.registry import converts
+from interp.passes.importing.registry import converts, converts_arithmetic
 from interp.passes.importing.value import Size, Value
 
 AutoPad: TypeAlias = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
@@ -91,7 +90,7 @@ def transposed_convolution(
     return windows.convolve_transposed(x, weights, bias, window._replace(margins=margins), group)
 
 
-@converts("onnx::MaxPool", **ARITHMETIC)
+@converts_arithmetic("onnx::MaxPool")
 def max_pool(
     x: Value,
     *,

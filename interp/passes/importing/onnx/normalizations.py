@@ -8,34 +8,36 @@ from interp.errors import UnsupportedError
 from interp.ir import Operation
 from interp.passes.importing.blocks import norms
 from interp.passes.importing.blocks.movement import flatten, reshape, tile
-from interp.passes.importing.registry import converts, spelled
+from interp.passes.importing.registry import converts, converts_pattern
 from interp.passes.importing.value import Value
 
 _OPERANDS = "x, scale, shift, mean, variance, epsilon=%epsilon"
 _FLOAT32 = Literal[1]
 
-spelled(
+converts_pattern(
     f"y = onnx::BatchNormalization({_OPERANDS}, momentum=*, training_mode=0)",
     f"y = onnx::BatchNormalization({_OPERANDS}, momentum=*)",  # before opset 14
 )(norms.batch_norm)
 
-spelled(
+converts_pattern(
     f"y, running_mean, running_variance = "
     f"onnx::BatchNormalization({_OPERANDS}, momentum=%momentum, training_mode=1)",
     f"y = onnx::BatchNormalization({_OPERANDS}, momentum=%momentum, training_mode=1)",
 )(norms.train_batch_norm)
 
-spelled("y = onnx::InstanceNormalization(x, scale, shift, epsilon=%epsilon)")(norms.instance_norm)
+converts_pattern(
+    "y = onnx::InstanceNormalization(x, scale, shift, epsilon=%epsilon)",
+)(norms.instance_norm)
 
 converts("onnx::LRN")(norms.local_response)
 
 
-@spelled("""
+@converts_pattern("""
     grouped = onnx::Reshape(x, groups: const, ...)
     normalized = onnx::InstanceNormalization(grouped, scale, shift, epsilon=%epsilon)
     y = onnx::Reshape(normalized, onnx::Shape(x) | onnx::Shape(x, start=0), ...)
 """)
-def spelled_group_norm(
+def group_norm_from_instance_norm(
     x: Value, groups: Value, scale: Value, shift: Value, epsilon: float, normalized: Value
 ) -> Value:
     """How PyTorch writes a GroupNorm."""

@@ -8,9 +8,9 @@ import numpy as np
 from interp.errors import UnsupportedError
 from interp.ir import DType, Operation, Quantization, Tensor
 from interp.passes.importing.blocks import quantized
+from interp.passes.importing.blocks.choices import clip
 from interp.passes.importing.blocks.movement import along, iota, reshape
-from interp.passes.importing.blocks.sizes import clip
-from interp.passes.importing.registry import converts, spelled
+from interp.passes.importing.registry import converts, converts_pattern
 from interp.passes.importing.value import Value, op
 
 _BYTES = (np.int8, np.uint8)
@@ -59,7 +59,7 @@ def dequantize(
     return y.cast(output_dtype or scale.dtype)
 
 
-@spelled(
+@converts_pattern(
     """
     stored = onnx::QuantizeLinear(x, scale: const, zero?: const, ...)
     y = onnx::DequantizeLinear(stored, same_scale: const, same_zero?: const, ...)

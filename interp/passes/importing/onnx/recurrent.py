@@ -5,11 +5,10 @@ from typing import Literal
 
 from interp.errors import UnsupportedError
 from interp.ir import Operation
-from interp.passes.importing.blocks import formulas, recurrence
+from interp.passes.importing.blocks import choices, formulas, recurrence
 from interp.passes.importing.blocks.matrices import dense
 from interp.passes.importing.blocks.movement import full, stack
 from interp.passes.importing.blocks.recurrence import Activation, Recurrent
-from interp.passes.importing.blocks.sizes import clip as clamp
 from interp.passes.importing.registry import converts
 from interp.passes.importing.value import Value, op
 
@@ -75,4 +74,4 @@ def _activation(name: str, bound: float | None) -> Activation:
     if name.lower() not in _ACTIVATIONS:
         raise UnsupportedError(f"the activation {name!r} is not supported")
     function = _ACTIVATIONS[name.lower()]
-    return function if bound is None else lambda x: function(clamp(x, -bound, bound))
+    return function if bound is None else lambda x: function(choices.clip(x, -bound, bound))

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from interp.ir import Operation
-from interp.passes.importing.blocks import formulas, indexing
-from interp.passes.importing.blocks.formulas import reduce
+from interp.passes.importing.blocks import formulas, indexing, reductions
+from interp.passes.importing.blocks.choices import where
 from interp.passes.importing.blocks.movement import along, flatten, iota, reshape
-from interp.passes.importing.blocks.sizes import as_size, entries, where
-from interp.passes.importing.onnx.elementwise import ARITHMETIC
-from interp.passes.importing.registry import converts
+from interp.passes.importing.blocks.reductions import reduce
+from interp.passes.importing.blocks.sizes import as_size, entries
+from interp.passes.importing.registry import converts, converts_arithmetic
 from interp.passes.importing.value import Size, Value, op
 
 _REDUCTIONS: dict[str, Callable[[Value, Sequence[Size], bool], Value]] = {
@@ -20,15 +20,15 @@ _REDUCTIONS: dict[str, Callable[[Value, Sequence[Size], bool], Value]] = {
     "onnx::ReduceMax": partial(reduce, "REDUCE_MAX"),
     "onnx::ReduceMin": partial(reduce, "REDUCE_MIN"),
     "onnx::ReduceProd": partial(reduce, "REDUCE_PROD"),
-    "onnx::ReduceL1": lambda x, axes, keep: formulas.norm(x, 1, axes, keep),
-    "onnx::ReduceL2": lambda x, axes, keep: formulas.norm(x, 2, axes, keep),
+    "onnx::ReduceL1": lambda x, axes, keep: reductions.norm(x, 1, axes, keep),
+    "onnx::ReduceL2": lambda x, axes, keep: reductions.norm(x, 2, axes, keep),
     "onnx::ReduceSumSquare": lambda x, axes, keep: reduce("SUM", x * x, axes, keep),
     "onnx::ReduceLogSum": lambda x, axes, keep: formulas.log(reduce("SUM", x, axes, keep)),
-    "onnx::ReduceLogSumExp": formulas.log_sum_exp,
+    "onnx::ReduceLogSumExp": reductions.log_sum_exp,
 }
 
 
-@converts(*_REDUCTIONS, **ARITHMETIC)
+@converts_arithmetic(*_REDUCTIONS)
 def reduction(
     x: Value,
     axes: Value | Sequence[int] | None = None,
@@ -50,12 +50,12 @@ def global_pool(x: Value, *, node: Operation) -> Value:
 
 @converts("onnx::GlobalLpPool")
 def global_norm_pool(x: Value, *, p: int) -> Value:
-    return formulas.norm(x, p, range(2, x.rank))
+    return reductions.norm(x, p, range(2, x.rank))
 
 
 @converts("onnx::LpNormalization")
 def normalize(x: Value, *, axis: int, p: int) -> Value:
-    length = formulas.norm(x, p, [axis])
+    length = reductions.norm(x, p, [axis])
     return x / where(length.equals(0), 1, length)
 
 
@@ -83,7 +83,7 @@ def softmax(x: Value, *, axis: int, node: Operation) -> Value:
 
     def over(x: Value, axis: int) -> Value:
         if node.kind != "onnx::Hardmax":
-            return formulas.softmax(x, axis, logarithm=node.kind == "onnx::LogSoftmax")
+            return reductions.softmax(x, axis, logarithm=node.kind == "onnx::LogSoftmax")
         winner = indexing.find_extreme(x, axis, largest=True, keep=True).cast(np.int32)
         return along(iota(x.sizes[axis]), axis, x.rank).equals(winner).cast(x.dtype)
 

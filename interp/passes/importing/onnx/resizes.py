@@ -7,10 +7,11 @@ import numpy as np
 
 from interp.ir import Operation
 from interp.passes.importing.blocks import resizing
+from interp.passes.importing.blocks.choices import maximum, minimum, where
 from interp.passes.importing.blocks.formulas import ceil, floor
 from interp.passes.importing.blocks.movement import iota
 from interp.passes.importing.blocks.resizing import Axis, Interpolation, PixelRule
-from interp.passes.importing.blocks.sizes import as_size, entries, maximum, minimum, real, where
+from interp.passes.importing.blocks.sizes import as_size, entries, real
 from interp.passes.importing.registry import converts
 from interp.passes.importing.value import Size, Value
 
