@@ -17,9 +17,14 @@ class Multiplier(NamedTuple):
 
 def round_half_away(x: Operand, xp: Namespace = np) -> Operand:
     """Round floats to the nearest whole number, with ties away from zero."""
+    return xp.trunc(half_further(x, xp))
+
+
+def half_further(x: Operand, xp: Namespace = np) -> Operand:
+    """What truncates to `round_half_away(x)`, as a conversion to integers does for nothing."""
     # Adding exactly a half would carry the float just below a half up to 1.
     almost_half = np.nextafter(x.dtype.type(0.5), x.dtype.type(0))
-    return xp.trunc(x + xp.copysign(almost_half, x))
+    return x + xp.copysign(almost_half, x)
 
 
 def quantize_multipliers(real: npt.ArrayLike) -> Multiplier:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cker.fixed_point import round_half_away
+from cker.fixed_point import half_further, round_half_away
 from cker.types import Array, Namespace, Operand, Shape
 
 
@@ -31,20 +31,23 @@ def asymmetric_grid(low: Operand, high: Operand, xp: Namespace = np) -> Grid:
     return Grid(scale, 1 / scale, -128 - zero_point, 127 - zero_point)
 
 
-def quantize_to_grid(x: Operand, grid: Grid, xp: Namespace = np) -> Operand:
-    return xp.clip(round_half_away(x * grid.inverse_scale, xp), grid.lowest, grid.highest)
+def untruncated_steps(x: Operand, grid: Grid, xp: Namespace = np) -> Operand:
+    """Floats whose whole parts are the nearest steps. For NaN it is the scale that tells."""
+    steps = half_further(x * grid.inverse_scale, xp)
+    steps = xp.where(steps > grid.lowest, steps, grid.lowest)
+    return xp.where(steps < grid.highest, steps, grid.highest)
 
 
 def quantize_symmetric(x: Array, axes: Shape) -> tuple[Array, Array]:
     """Steps within +-127, and the size of a step for each slice over `axes`. Both are float32."""
     grid = symmetric_grid(*_range(x, axes))
-    return quantize_to_grid(x, grid), grid.scale
+    return np.trunc(untruncated_steps(x, grid)), grid.scale
 
 
 def quantize_asymmetric(x: Array, axes: Shape) -> tuple[Array, Array]:
     """As `quantize_symmetric`, with 255 steps over each slice's range, counted from zero."""
     grid = asymmetric_grid(*_range(x, axes))
-    return quantize_to_grid(x, grid), grid.scale
+    return np.trunc(untruncated_steps(x, grid)), grid.scale
 
 
 def _range(x: Array, axes: Shape) -> tuple[Array, Array]:

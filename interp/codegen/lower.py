@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -37,13 +38,14 @@ def lower(
     """In running order. A step that has no native form stays as it is; one that is a view goes."""
     flow = Dataflow(steps, outputs)
     roots = {view: root for view, root in views.items() if view.dtype == root.dtype}
+    renamed = functools.cache(lambda launch: launch.renamed(roots))
     work: dict[int, Step | Lowered] = {}
     for position, step in enumerate(steps):
         if position in flow.fused or any(tensor in views for tensor in step.operation.outputs):
             continue
         site = Site(flow, position, target, packings, tile_rank(step.operation))
         try:
-            launches = [launch.renamed(roots) for launch in _lower_site(site)]
+            launches = list(map(renamed, _lower_site(site)))
         except NotNative:
             work[position] = step
         else:
@@ -51,7 +53,7 @@ def lower(
             work[site.positions[-1]] = Lowered([steps[at] for at in site.positions], launches)
         page_out(step.operation.operands)
     ordered = [work[position] for position in sorted(work)]
-    return _without_bypassed_copies(ordered, exposed_tensors(ordered, outputs, views))
+    return _once_each(_without_bypassed_copies(ordered, exposed_tensors(ordered, outputs, views)))
 
 
 def exposed_tensors(
@@ -88,4 +90,14 @@ def _without_bypassed_copies(
             needed.update(tensor for launch in item.launches for tensor in launch.tensors)
         else:
             work[position] = item._replace(launches=[])
+    return work
+
+
+def _once_each(work: list[Step | Lowered]) -> list[Step | Lowered]:
+    """A launch that several sites share stays with the one that runs first."""
+    seen: set[Launch] = set()
+    for item in work:
+        if isinstance(item, Lowered):
+            item.launches[:] = [launch for launch in item.launches if launch not in seen]
+            seen.update(item.launches)
     return work

@@ -113,6 +113,16 @@ def test_a_chain_over_few_channels(shape):
     assert_conforms(module, random_inputs(rng, module))
 
 
+def test_hybrid_layers_quantise_their_common_input_once():
+    rng, builder = np.random.default_rng(0), interp.Builder()
+    x = add_input(builder, rng, (5, 40), "hybrid")
+    gate, up = (add_layer(builder, rng, "FULLY_CONNECTED", x, (24, 40), "hybrid") for _ in range(2))
+    # The first layer takes the product into its epilogue, and so runs second.
+    module = builder.module(builder.op("MUL", builder.op("TANH", gate), up))
+    assert_conforms(module, random_inputs(rng, module))
+    assert len(calls_of(interp.load(module, threads=1))) == 3
+
+
 def test_a_wide_inner_tensor_is_never_whole():
     rng, builder = np.random.default_rng(0), interp.Builder()
     x = add_input(builder, rng, (1, 128, 128, 8), "float32")

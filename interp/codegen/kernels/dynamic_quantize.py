@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cker.hybrid import asymmetric_grid, quantize_to_grid, symmetric_grid
+from cker.hybrid import asymmetric_grid, symmetric_grid, untruncated_steps
 from interp.codegen.emit import xp
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
@@ -45,7 +45,7 @@ class DynamicQuantize(Kernel):
             (sample + SAMPLE_ZERO).view(INT32).store(zero)
             with function.covering(length, self.lanes) as start:
                 x = (source + start).load(self.lanes)
-                counted = quantize_to_grid(x, grid, xp).astype(INT32) + zero
+                counted = untruncated_steps(x, grid, xp).astype(INT32) + zero
                 if self.dtype.itemsize == 1:
                     counted = saturate(split(counted, function.target.lanes), self.dtype)
                 (destination + start).store(counted.astype(self.dtype))

@@ -67,11 +67,16 @@ def source_of(
     """A hybrid quantises each `length` elements on their own."""
     if not isinstance(arithmetic, HybridArithmetic):
         return Source(x, stored_zero(arithmetic))
-    count = x.size // length
-    steps = temporary(x.shape, product.operand)
-    samples = temporary((count, SAMPLE_WORDS), np.float32)
-    lanes = row_lanes(length, 4 * site.target.lanes)
-    kernel = DynamicQuantize(steps.dtype, arithmetic.asymmetric, lanes)
-    cycles = 4 * x.size / site.target.lanes + 50 * count
-    launch = Launch(kernel, (At(x), length, At(steps), At(samples)), count, cycles)
-    return Source(steps, 0, samples, (launch,))
+    kernel = DynamicQuantize(
+        product.operand, arithmetic.asymmetric, row_lanes(length, 4 * site.target.lanes)
+    )
+
+    def quantized() -> Source:
+        count = x.size // length
+        steps = temporary(x.shape, product.operand)
+        samples = temporary((count, SAMPLE_WORDS), np.float32)
+        cycles = 4 * x.size / site.target.lanes + 50 * count
+        launch = Launch(kernel, (At(x), length, At(steps), At(samples)), count, cycles)
+        return Source(steps, 0, samples, (launch,))
+
+    return site.shared(x, (kernel, length), quantized)

@@ -38,6 +38,7 @@ class Dataflow:
             for tensor in dict.fromkeys(step.operation.operands):
                 self.readers[tensor].append(position)
         self.fused: set[int] = set()
+        self.shared: dict[Hashable, Any] = {}
 
 
 class Site:
@@ -87,6 +88,13 @@ class Site:
                 heapq.heappush(waiting, reader)
         self.positions = taken[:kept]
         return [flow.steps[position] for position in self.positions[1:]]
+
+    def shared(self, tensor: Tensor, key: Hashable, make: Callable[[], Made]) -> Made:
+        """`make()`, once for all the readers of `tensor`. A launch that they all list runs once."""
+        if tensor.is_variable or (tensor, key) not in self._flow.shared:
+            self._flow.shared[tensor, key] = make()
+        result: Made = self._flow.shared[tensor, key]
+        return result
 
     def packed(self, key: Hashable, make: Callable[[], Made]) -> Made:
         """`make()`, kept for as long as the constants of this site's steps stay the same.
