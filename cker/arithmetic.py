@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import numpy.typing as npt
 
-from cker.types import Array, Clamp, DataError, Namespace, Operand
+from cker.types import Clamp, Namespace, Operand, expect
 
 _UNBOUNDED = (-math.inf, math.inf)
 
@@ -76,6 +76,10 @@ def in_float32(
     return formula(*(x.astype(np.float32) for x in operands), xp=xp).astype(dtype)
 
 
+def of_real_part(x: Operand, *, formula: Callable[..., Operand], xp: Namespace = np) -> Operand:
+    return formula(xp.real(x), xp=xp)
+
+
 def constant_power(
     x: Operand, _exponent: Operand, *, exponent: float, xp: Namespace = np
 ) -> Operand:
@@ -86,17 +90,25 @@ def constant_power(
 
 
 def floor_divide(a: Operand, b: Operand, *, xp: Namespace = np) -> Operand:
-    """In float32, a quotient just below a whole number could round up to it."""
-    return xp.floor(a.astype(np.float64) / b.astype(np.float64)).astype(a.dtype)
+    if a.dtype == np.int64:
+        return xp.floor_divide(a, b)
+    # In float32, a quotient just below a whole number could round up to it.
+    quotient = xp.floor(a.astype(np.float64) / b)
+    return quotient.astype(a.dtype) if a.dtype.kind == "f" else _wrapped(quotient, a, b, xp)
 
 
-def floor_mod_in_floats(a: Operand, b: Operand, *, xp: Namespace = np) -> Operand:
+def floor_mod_integers(a: Operand, b: Operand, *, xp: Namespace = np) -> Operand:
     return a - floor_divide(a, b, xp=xp) * b
 
 
-def divide_in_floats(a: Operand, b: Operand, *, clamp: Clamp, xp: Namespace = np) -> Operand:
+def divide_integers(a: Operand, b: Operand, *, clamp: Clamp, xp: Namespace = np) -> Operand:
     """Of int32 values, rounding towards zero."""
-    return clamped((a.astype(np.float64) / b).astype(a.dtype), clamp=clamp, xp=xp)
+    return clamped(_wrapped(a.astype(np.float64) / b, a, b, xp), clamp=clamp, xp=xp)
+
+
+def _wrapped(quotient: Operand, a: Operand, b: Operand, xp: Namespace) -> Operand:
+    """As integers. Only that of the lowest value and -1 does not fit."""
+    return xp.where(b == -1, -a, quotient.astype(np.int32).astype(a.dtype))
 
 
 def shift_right(x: Operand, bits: Operand, *, xp: Namespace = np) -> Operand:
@@ -127,26 +139,20 @@ def truncate(
     return xp.where(wide < limit, within.astype(dtype), high)
 
 
-def expect_nonzero(divisor: Array) -> Array:
-    if not divisor.all():
-        raise DataError("division by zero")
-    return divisor
+def select_rows(picks: Operand, a: Operand, b: Operand, *, xp: Namespace = np) -> Operand:
+    """With one condition for each index along the first axis."""
+    return xp.where(xp.reshape(picks, picks.shape + (1,) * (len(a.shape) - 1)), a, b)
 
 
-def divide_integers(a: Array, b: Array, *, clamp: Clamp) -> Operand:
-    """Round towards zero."""
-    return clamped((a - np.fmod(a, expect_nonzero(b))) // b, clamp=clamp)
-
-
-def floor_divide_integers(a: Array, b: Array) -> Operand:
-    return a // expect_nonzero(b)
-
-
-def floor_mod_integers(a: Array, b: Array) -> Operand:
-    return a % expect_nonzero(b)
-
-
-def power_of_integers(base: Array, exponent: Array) -> Operand:
-    if (exponent < 0).any():
-        raise DataError("an integer cannot be raised to a negative power")
-    return base**exponent
+def broadcast_sizes(a: Operand, b: Operand, *, xp: Namespace = np) -> Operand:
+    """The shape to which two shapes broadcast."""
+    rank = max(a.shape + b.shape)
+    a, b = (
+        xp.concatenate([np.ones(rank - x.shape[0], x.dtype), x], axis=-1)
+        if x.shape[0] < rank
+        else x
+        for x in (a, b)
+    )
+    agree = (a == b) | (a == 1) | (b == 1)
+    expect(agree & (a >= 0) & (b >= 0), "the shapes do not broadcast", xp)
+    return xp.where(a == 1, b, a)

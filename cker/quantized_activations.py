@@ -8,7 +8,7 @@ import numpy as np
 from cker import q15
 from cker.affine import Affine, centre, dequantize, multiplier_of, store, store_floats
 from cker.fixed_point import rescale, round_half_away, rounding_shift
-from cker.types import Array, DataError, Namespace, Operand
+from cker.types import Array, Namespace, Operand
 
 # The entries at which the reference's table of the logistic function is one above the nearest.
 _RAISED_LOGISTIC_ENTRIES = [
@@ -62,9 +62,9 @@ def hard_swish(x: Array, *, source: Affine, target: Affine) -> Operand:
     return store_floats(round_half_away(product * 2.0**exponent), target)
 
 
-def sqrt(x: Array, *, source: Affine, target: Affine) -> Operand:
+def sqrt(x: Operand, *, source: Affine, target: Affine, xp: Namespace = np) -> Operand:
     """The result is truncated, not rounded."""
-    return store_floats(np.trunc(np.sqrt(dequantize(x, source=source)) / target.scale), target)
+    return store_floats(xp.trunc(xp.sqrt(dequantize(x, source=source)) / target.scale), target, xp)
 
 
 def rsqrt(x: Array, *, source: Affine, target: Affine) -> Operand:
@@ -75,12 +75,6 @@ def rsqrt(x: Array, *, source: Affine, target: Affine) -> Operand:
     scale = np.sqrt(np.float32(source.scale)) * np.float32(target.scale)
     result = store(rescale(root, multiplier_of(2.0**-20 / np.float64(scale))), target)
     return np.where(steps > 0, result, target.clamp[1])
-
-
-def expect_non_negative(x: Array, source: Affine) -> Array:
-    if (x < source.zero_point).any():
-        raise DataError("a quantised root of a negative number")
-    return x
 
 
 def logistic_int16(x: Array, *, scale: float) -> Operand:

@@ -7,7 +7,6 @@ import numpy as np
 
 from cker import q15
 from cker.affine import Affine, centre, multiplier_of, store
-from cker.arithmetic import expect_nonzero
 from cker.fixed_point import (
     bit_length,
     high_multiply,
@@ -15,7 +14,7 @@ from cker.fixed_point import (
     rescale,
     rounding_shift,
 )
-from cker.types import Array, Namespace, Operand
+from cker.types import Namespace, Operand
 
 Sources: TypeAlias = tuple[Affine, Affine]
 
@@ -68,22 +67,21 @@ def multiply_q15(a: Operand, b: Operand, *, target: Affine, xp: Namespace = np) 
     return store(rounding_shift(product, 8), target, xp)
 
 
-def divide(a: Array, b: Array, *, sources: Sources, target: Affine) -> Operand:
+def divide(
+    a: Operand, b: Operand, *, sources: Sources, target: Affine, xp: Namespace = np
+) -> Operand:
     """Multiply by the divisor's fixed-point reciprocal, with the dividend shifted to the top."""
     first, second = sources
-    divisor = expect_nonzero(centre(b, second))
-    dividend = centre(a, first) * np.sign(divisor)
-    length = bit_length(abs(divisor))
-    headroom = 31 - bit_length(np.where(dividend < 0, ~dividend, dividend))
-    quotient = high_multiply(
-        dividend << headroom, reciprocal_of_doubled(abs(divisor) << (31 - length))
-    )
+    dividend, divisor = centre(a, first), centre(b, second)
+    dividend, divisor = xp.where(divisor < 0, -dividend, dividend), xp.abs(divisor)
+    length = bit_length(divisor, xp)
+    headroom = 31 - bit_length(xp.where(dividend < 0, ~dividend, dividend), xp)
+    reciprocal = reciprocal_of_doubled(divisor << (31 - length), xp)
+    quotient = high_multiply(dividend << headroom, reciprocal)
     mantissa, exponent = multiplier_of(first.scale / (second.scale * target.scale))
-    bits = np.clip(headroom + length - 1 - exponent, 0, 62)
-    steps = rounding_shift(
-        high_multiply(quotient, mantissa).astype(np.int64), bits.astype(np.int64)
-    )
-    return store(steps, target)
+    bits = xp.clip(headroom + length - 1 - exponent, 0, 62).astype(np.int64)
+    steps = rounding_shift(high_multiply(quotient, mantissa).astype(np.int64), bits)
+    return store(steps, target, xp)
 
 
 def compare(

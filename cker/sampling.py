@@ -44,6 +44,11 @@ def sample_range(function: Function, low: Operand, high: Operand, gain: Operand)
     return table
 
 
+def look_up(x: Operand, *, table: Array, xp: Namespace = np) -> Operand:
+    """The table is indexed by the 8-bit input, read as unsigned."""
+    return xp.take(table, x.view(np.uint8), mode="wrap")
+
+
 def interpolate_int16(x: Operand, *, table: Array, xp: Namespace = np) -> Operand:
     index = 256 + (x >> 7)
     start, slope = (xp.take(t, index, mode="wrap") for t in (table[:-1], np.diff(table)))

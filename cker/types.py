@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
 import numpy.typing as npt
 
 Array: TypeAlias = npt.NDArray[Any]
@@ -16,3 +17,11 @@ Operand: TypeAlias = Any
 
 class DataError(ValueError):
     """The values are wrong, though the shapes are right: an index out of range, a zero divisor."""
+
+
+def expect(holds: Operand, message: str, xp: Namespace = np) -> None:
+    """Raise unless it holds for every element. Under the tracer, generated code does so."""
+    if xp is not np:
+        xp.expect(holds, message)
+    elif not holds.all():
+        raise DataError(message)

@@ -16,6 +16,7 @@ import re
 import statistics
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 
 import click
 
@@ -70,8 +71,7 @@ def main(patterns: Sequence[str], seconds: float) -> None:
     names = [name for name in all_cases() if re.search("|".join(patterns), name)]
     if not names:
         raise click.UsageError("no case has such a name")
-    worker = Worker()
-    with click.progressbar(names, file=sys.stderr) as progress:
+    with closing(Worker()) as worker, click.progressbar(names, file=sys.stderr) as progress:
         results = {name: measure(worker, name, seconds) for name in progress}
     timed = {name: result for name, result in results.items() if "LiteRT" in result.seconds}
     worst_first = dict(sorted(timed.items(), key=lambda item: -item[1].ratio("native")))

@@ -25,6 +25,9 @@ class Worker:
         os.environ.update(ENVIRONMENT)
         self._process = _start()
 
+    def close(self) -> None:
+        self._process.shutdown()
+
     def measure(self, name: str, seconds: float) -> Result:
         try:
             return self._process.submit(_measure, name, seconds, True).result()

@@ -31,7 +31,8 @@ def stored_range(node: Node, tensor: Tensor, bounds: Clamp = UNBOUNDED) -> Clamp
     """Real bounds in the tensor's stored values: for an integer type, ints within that type."""
     if tensor.dtype.kind not in "iu":
         return bounds
-    if tensor.quantization is not None and bounds != UNBOUNDED:
+    # Wider integers are plain numbers, whatever scale they carry.
+    if tensor.quantization is not None and tensor.dtype.itemsize <= 2 and bounds != UNBOUNDED:
         quantization = node.quantization(tensor)
         steps = round_half_away(np.array(bounds, np.float32) / np.float32(quantization.scale))
         low, high = (float(step) + quantization.zero_point for step in steps)

@@ -12,14 +12,14 @@ from interp.ops.elementwise import (
     NARROW_FLOATS,
     QUANTIZED,
     SIGNED,
-    computed,
+    guarded,
     is_quantized,
     mapped,
     matching_inputs,
     symmetric_if_int16,
 )
 from interp.ops.node import Node
-from interp.ops.plan import Plan
+from interp.ops.plan import Formula, Plan
 from interp.ops.registry import operator
 
 _OPERANDS = ("x", "y")
@@ -73,11 +73,10 @@ def prepare_div(node: Node) -> Plan:
     x, _ = matching_inputs(node, *_OPERANDS)
     if is_quantized(x):
         sources, target = _sources(node), _target(node)
-        return computed(node, quantized_arithmetic.divide, sources=sources, target=target)
-    if x.dtype.kind == "i" and _divides_safely(node):
-        return mapped(node, arithmetic.divide_in_floats, clamp=activation_range(node))
+        formula = Formula.of(quantized_arithmetic.divide, sources=sources, target=target)
+        return _division(node, formula, sources[1].zero_point)
     if x.dtype.kind == "i":
-        return computed(node, arithmetic.divide_integers, clamp=activation_range(node))
+        return _division(node, Formula.of(arithmetic.divide_integers, clamp=activation_range(node)))
     return mapped(node, arithmetic.divide, clamp=activation_range(node))
 
 
@@ -94,7 +93,8 @@ def prepare_squared_difference(node: Node) -> Plan:
 def prepare_pow(node: Node) -> Plan:
     x, y = matching_inputs(node, *_OPERANDS)
     if x.dtype.kind == "i":
-        return computed(node, arithmetic.power_of_integers)
+        fault = "an integer cannot be raised to a negative power"
+        return guarded(node, Formula.of(arithmetic.call, name="power"), lambda n: n >= 0, fault)
     if y.is_constant and y.size == 1 and (exponent := node.value(y).item()) in _CHEAP_EXPONENTS:
         return mapped(node, arithmetic.constant_power, exponent=exponent)
     return mapped(node, arithmetic.call, name="power")
@@ -103,18 +103,16 @@ def prepare_pow(node: Node) -> Plan:
 @operator("FLOOR_DIV", inputs=_OPERANDS, types=(np.float32, *SIGNED))
 def prepare_floor_div(node: Node) -> Plan:
     x, _ = matching_inputs(node, *_OPERANDS)
-    if x.dtype.kind == "i" and not _divides_safely(node):
-        return computed(node, arithmetic.floor_divide_integers)
+    if x.dtype.kind == "i":
+        return _division(node, Formula(arithmetic.floor_divide))
     return mapped(node, arithmetic.floor_divide)
 
 
 @operator("FLOOR_MOD", inputs=_OPERANDS, types=(np.float32, *SIGNED))
 def prepare_floor_mod(node: Node) -> Plan:
     x, _ = matching_inputs(node, *_OPERANDS)
-    if x.dtype.kind == "i" and _divides_safely(node):
-        return mapped(node, arithmetic.floor_mod_in_floats)
     if x.dtype.kind == "i":
-        return computed(node, arithmetic.floor_mod_integers)
+        return _division(node, Formula(arithmetic.floor_mod_integers))
     return mapped(node, arithmetic.call, name="remainder")
 
 
@@ -140,14 +138,8 @@ def prepare_add_n(node: Node) -> Plan:
     return mapped(node, arithmetic.add_all)
 
 
-def _divides_safely(node: Node) -> bool:
-    """Whether a division of integers cannot fail, and is exact in float64."""
-    divisor = node.operation.operands[1]
-    return (
-        divisor.is_constant
-        and divisor.dtype.itemsize <= 4
-        and (node.value(divisor) > 0).all().item()
-    )
+def _division(node: Node, formula: Formula, zero: int = 0) -> Plan:
+    return guarded(node, formula, lambda divisor: divisor != zero, "division by zero")
 
 
 def _sources(node: Node) -> Sources:

@@ -15,12 +15,11 @@ from interp.ops.elementwise import (
     QUANTIZED,
     affine,
     broadcast_output,
-    computed,
     integer_range,
     mapped,
 )
 from interp.ops.node import Node
-from interp.ops.plan import Alias, Computed, Elementwise, Formula, Plan
+from interp.ops.plan import Alias, Computed, Elementwise, Formula, Plan, Traced
 from interp.ops.registry import operator
 
 
@@ -39,7 +38,8 @@ def prepare_quantize(node: Node) -> Plan:
         return mapped(node, kernels.quantize, y.dtype, target=affine(node, y))
     if quantization.block_size:
         raise node.unsupported("quantising into blocks is not supported")
-    return computed(node, kernels.quantize, y.dtype, target=varying_affine(node, y, x.shape))
+    kernel = partial(kernels.quantize, target=varying_affine(node, y, x.shape))
+    return Traced(broadcast_output(node, y.dtype), kernel)
 
 
 @operator("DEQUANTIZE", inputs=("input",))
@@ -52,7 +52,9 @@ def prepare_dequantize(node: Node) -> Plan:
     if quantization.per_tensor and quantization.scale > 0:
         # Arithmetic is cheaper than a table of floats.
         return Elementwise(outputs, Formula.of(kernels.dequantize, source=affine(node, x)))
-    return Computed(outputs, row_dequantizer(node, x))
+    if quantization.block_size:
+        return Computed(outputs, row_dequantizer(node, x))
+    return Traced(outputs, partial(kernels.dequantize, source=varying_affine(node, x, x.shape)))
 
 
 @operator("CAST", inputs=("input",))
@@ -67,16 +69,15 @@ def prepare_cast(node: Node) -> Plan:
         formula = Formula.of(arithmetic.truncate, dtype=y.dtype, clamp=integer_range(y))
     else:
         formula = Formula.of(arithmetic.convert, dtype=y.dtype)
-    outputs = broadcast_output(node, y.dtype)
     if x.dtype.kind == "c" and y.dtype.kind != "c":
-        return Computed(outputs, lambda values: formula(values.real))
-    return Elementwise(outputs, formula)
+        formula = Formula.of(arithmetic.of_real_part, formula=formula)
+    return Elementwise(broadcast_output(node, y.dtype), formula)
 
 
 @operator("REAL", "IMAG", "COMPLEX_ABS", inputs=("input",), types=(np.complex64, np.complex128))
 def prepare_complex_part(node: Node) -> Plan:
-    kernel: Callable[[Array], Array] = getattr(np, node.kind.removeprefix("COMPLEX_").lower())
-    return computed(node, kernel, np.finfo(node.input("input").dtype).dtype)
+    name, dtype = node.kind.removeprefix("COMPLEX_").lower(), node.input("input").dtype
+    return mapped(node, arithmetic.call, np.finfo(dtype).dtype, name=name)
 
 
 @operator(

@@ -10,10 +10,10 @@ import numpy.typing as npt
 
 from cker.affine import Affine
 from cker.arithmetic import in_float32
-from cker.types import Operand
-from interp.ir import Shape, Tensor, TensorType
+from cker.types import Namespace, Operand, expect
+from interp.ir import Array, Shape, Tensor, TensorType
 from interp.ops.node import Node
-from interp.ops.plan import Computed, Elementwise, Formula, Lookup, Plan
+from interp.ops.plan import Computed, Elementwise, Formula, Lookup, Plan, Traced
 
 BYTES = (np.int8, np.uint8)
 QUANTIZED = (*BYTES, np.int16)
@@ -102,9 +102,31 @@ def computed(
     return Computed(broadcast_output(node, result), partial(kernel, **parameters))
 
 
+def guarded(
+    node: Node,
+    formula: Formula | Callable[..., Operand],
+    is_valid: Callable[[Operand], Operand],
+    fault: str,
+) -> Plan:
+    """Apply a formula, or fail with `fault` unless all of the last input is valid."""
+    outputs, last = broadcast_output(node), node.operation.operands[-1]
+    if isinstance(formula, Formula) and last.is_constant and is_valid(node.value(last)).all():
+        return Elementwise(outputs, formula)
+
+    def kernel(*operands: Operand, xp: Namespace = np) -> Operand:
+        expect(is_valid(operands[-1]), fault, xp)
+        return formula(*operands, xp=xp)
+
+    return Traced(outputs, kernel)
+
+
 def tabulated(
     node: Node, function: Callable[..., Operand], result: npt.DTypeLike | None = None
 ) -> Plan:
     """Look up a function of one 8-bit input."""
-    every_value = np.arange(256, dtype=np.uint8).view(node.operation.operands[0].dtype)
-    return Lookup(broadcast_output(node, result), function(every_value))
+    return Lookup(broadcast_output(node, result), function(every_byte(node)))
+
+
+def every_byte(node: Node) -> Array:
+    """The values of the first input's 8-bit type, in the order of a table's entries."""
+    return np.arange(256, dtype=np.uint8).view(node.operation.operands[0].dtype)

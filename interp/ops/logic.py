@@ -15,7 +15,7 @@ from interp.ops.elementwise import (
     matching_inputs,
 )
 from interp.ops.node import Node
-from interp.ops.plan import Computed, Plan
+from interp.ops.plan import Plan, Traced
 from interp.ops.registry import operator
 
 _OPERANDS = ("x", "y")
@@ -67,6 +67,5 @@ def prepare_select(node: Node) -> Plan:
         node.expect_shape(y, x.shape)
         node.expect_shape(condition, x.shape, x.shape[:1], ())
         if 0 < condition.rank < x.rank:
-            rows = condition.shape + (1,) * (x.rank - 1)
-            return Computed((x.type,), lambda picks, *pair: np.where(picks.reshape(rows), *pair))
+            return Traced((x.type,), arithmetic.select_rows)
     return mapped(node, arithmetic.call, x.dtype, name="where")

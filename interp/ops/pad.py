@@ -1,5 +1,6 @@
 """Operators that put a border around their input, or gaps within it."""
 
+import math
 from itertools import product
 
 import numpy as np
@@ -8,7 +9,7 @@ from cker.strided import View
 from interp.ir import Array, Shape, Tensor, TensorType
 from interp.ops.movement import expect_one_value, margins, sizes, window
 from interp.ops.node import Node
-from interp.ops.plan import Computed, Copy, Move, Plan
+from interp.ops.plan import Copy, Move, Plan
 from interp.ops.registry import operator
 
 # MIRROR_PAD takes three moves for each padded axis, multiplied together.
@@ -114,10 +115,6 @@ def _scatter(node: Node, source: View, destination: View, shape: Shape) -> Plan:
     expect_one_value(node, value)
     if value.is_constant:
         return Copy(outputs, moves, node.value(value).reshape(()))
-
-    def kernel(*inputs: Array) -> Array:
-        result = np.full(shape, inputs[-1].reshape(()))
-        destination.of(result)[...] = source.of(inputs[0])
-        return result
-
-    return Computed(outputs, kernel)
+    everything = View.dense([math.prod(shape)])
+    filling = Move(View.dense(()).broadcast_to(everything.shape), everything, len(node.inputs) - 1)
+    return Copy(outputs, (filling, *moves))

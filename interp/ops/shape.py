@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
+from cker.arithmetic import broadcast_sizes
 from cker.strided import View
 from interp.ir import Shape, Tensor, TensorType
 from interp.ops.elementwise import INDICES, broadcast_shape, matching_inputs
 from interp.ops.movement import one_integer, read_out, sizes
 from interp.ops.node import Node
-from interp.ops.plan import Alias, Computed, Copy, Known, Plan
+from interp.ops.plan import Alias, Computed, Copy, Known, Plan, Traced
 from interp.ops.registry import operator
 
 
@@ -27,7 +28,10 @@ def prepare_rank(node: Node) -> Plan:
 @operator("BROADCAST_ARGS", inputs=("x", "y"), types=INDICES)
 def prepare_broadcast_args(node: Node) -> Plan:
     x, y = matching_inputs(node, "x", "y")
-    return Known.of(np.array(broadcast_shape(node, sizes(node, x), sizes(node, y)), x.dtype))
+    if x.is_constant and y.is_constant:
+        return Known.of(np.array(broadcast_shape(node, sizes(node, x), sizes(node, y)), x.dtype))
+    length = max(node.expect_rank(x, 1), node.expect_rank(y, 1))
+    return Traced((TensorType(length, x.dtype),), broadcast_sizes)
 
 
 @operator("RESHAPE", inputs=("input", "shape?"), options={"new_shape": None})

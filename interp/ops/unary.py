@@ -10,7 +10,7 @@ import numpy as np
 
 from cker import activations, arithmetic, quantized_activations, sampling
 from cker.affine import Affine, requantize
-from cker.types import Array, Operand
+from cker.types import Operand
 from interp.ops.activation import ACTIVATION_BOUNDS, stored_range
 from interp.ops.elementwise import (
     BYTES,
@@ -18,13 +18,15 @@ from interp.ops.elementwise import (
     QUANTIZED,
     SIGNED,
     broadcast_output,
+    every_byte,
+    guarded,
     is_quantized,
     mapped,
     symmetric_if_int16,
     tabulated,
 )
 from interp.ops.node import Node
-from interp.ops.plan import Computed, Plan, WideLookup
+from interp.ops.plan import Plan, WideLookup
 from interp.ops.registry import operator
 
 _INPUT = ("input",)
@@ -199,10 +201,12 @@ def _squashed(node: Node, function: sampling.Function, for_int16: Callable[..., 
     return WideLookup(broadcast_output(node), partial(for_int16, scale=storage["source"].scale))
 
 
-def _root(node: Node, kernel: Callable[[Array], Operand]) -> Plan:
+def _root(node: Node, kernel: Callable[..., Operand]) -> Plan:
     """A negative input is an error, so a bare table serves only if none can be stored."""
     source = _storage(node)["source"]
     if source.zero_point == source.clamp[0]:
         return tabulated(node, kernel)
-    checked = quantized_activations.expect_non_negative
-    return Computed(broadcast_output(node), lambda x: kernel(checked(x, source)))
+    if source.dtype in BYTES:
+        kernel = partial(sampling.look_up, table=kernel(every_byte(node)))
+    fault = "a quantised root of a negative number"
+    return guarded(node, kernel, lambda x: x >= source.zero_point, fault)

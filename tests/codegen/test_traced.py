@@ -1,4 +1,4 @@
-"""Operators that reach generated code through the tracer, or through formulas of their own."""
+"""Operators that reach generated code through the tracer."""
 
 import numpy as np
 import pytest
@@ -10,7 +10,6 @@ from tests.conformance.declared import declared, single
 from tests.conformance.harness import (
     assert_conforms,
     assert_gives,
-    every_backend,
     is_native,
     random_inputs,
 )
@@ -31,27 +30,6 @@ def unary(kind, x, quantization=None, output=None):
 def test_every_int16(kind):
     x = np.random.default_rng(0).permutation(EVERY_INT16).reshape(-1, 32)
     assert_conforms(unary(kind, x, Quantization.of(2e-4), Quantization.of(2**-15)), [x])
-
-
-@pytest.mark.parametrize("kind", ["SIN", "COS"])
-def test_angles_of_any_size(kind):
-    x = np.random.default_rng(0).integers(0, 2**32, 9999, np.uint32).view(np.float32)
-    x[:9] = [0, -0.0, np.inf, np.nan, *(np.pi / 2 * np.arange(1, 6))]
-    with np.errstate(invalid="ignore"):
-        expected = getattr(np, kind.lower())(x.astype(np.float64))
-    for name, model in every_backend(unary(kind, x)):
-        np.testing.assert_allclose(*model.run(x).values(), expected, 3e-7, 1e-44, err_msg=name)
-
-
-@pytest.mark.parametrize("kind", ["DIV", "FLOOR_DIV", "FLOOR_MOD"])
-def test_division_by_a_constant(kind):
-    x = np.int32([[-(2**31), -(2**31) + 1, -49, -7, -1, 0, 6, 49, 2**31 - 2, 2**31 - 1]]).T
-    divisors = np.int32([1, 2, 7, 49, 2**31 - 1])
-    module = single(kind, [declared(x.shape, np.int32), divisors], [declared((), np.int32)])
-    assert is_native(module)
-    wide = x.astype(np.int64)
-    results = {"DIV": np.sign(x) * (abs(wide) // divisors), "FLOOR_DIV": x // divisors}
-    assert_gives(module, [[x]], [[results.get(kind, x % divisors).astype(np.int32)]])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.uint8])

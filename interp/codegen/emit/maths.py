@@ -1,13 +1,14 @@
-"""Rounding and roots. On a microcontroller, LLVM would call the C maths library for these."""
+"""Rounding, roots and series. On a microcontroller, LLVM would call the C maths library."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
-from interp.codegen.emit.types import FLOAT64, INT64
-from interp.codegen.emit.value import Value, where
+from interp.codegen.emit.types import FLOAT32, FLOAT64, INT64, NotNative
+from interp.codegen.emit.value import Value, multiply_add, where
 
 Direction = Literal["rint", "floor", "ceil", "trunc"]
 
@@ -43,3 +44,16 @@ def square_root(x: Value) -> Value:
         root = (root + scaled / root) * 0.5
     root = where(is_subnormal, root * 2.0**-27, root)
     return where((x > 0) & (x < np.inf), root, where(x < 0, np.nan, x))
+
+
+def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
+    """The lowest power's coefficient comes first."""
+    result = x.constant(coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        result = multiply_add(result, x, coefficient)
+    return result
+
+
+def expect_float32(x: Value) -> None:
+    if x.dtype != FLOAT32:
+        raise NotNative(x.dtype)

@@ -21,6 +21,7 @@ INT64 = np.dtype(np.int64)
 FLOAT16 = np.dtype(np.float16)
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
+COMPLEX64 = np.dtype(np.complex64)
 
 _FLOAT_TYPES = {FLOAT16: "half", FLOAT32: "float", FLOAT64: "double"}
 
@@ -40,7 +41,7 @@ def unsigned_like(dtype: DType) -> DType:
 def llvm_type(dtype: DType, lanes: int = 1) -> str:
     if lanes > 1:
         return f"<{lanes} x {llvm_type(dtype)}>"
-    if dtype.kind in "biu":
+    if dtype.kind in "biu" or dtype == COMPLEX64:  # which is only moved, joined and taken apart
         return "i1" if dtype == BOOL else f"i{8 * dtype.itemsize}"
     if dtype not in _FLOAT_TYPES:
         raise NotNative(dtype)
@@ -62,7 +63,8 @@ def llvm_constant(value: Any, dtype: DType, lanes: int = 1) -> Operand:
 @functools.lru_cache(4096)
 def _splat(bits: bytes, dtype: DType, lanes: int) -> Operand:
     # Keyed by bits, since 0.0 equals -0.0.
-    type, number = llvm_type(dtype), np.frombuffer(bits, dtype)[0].item()
+    type = llvm_type(dtype)
+    number = np.frombuffer(bits, INT64 if dtype == COMPLEX64 else dtype)[0].item()
     name = f"0x{struct.pack('>d', number).hex()}" if dtype.kind == "f" else str(int(number))
     return Operand(llvm_type(dtype, lanes), name if lanes == 1 else f"splat ({type} {name})")
 

@@ -11,6 +11,7 @@ import numpy.typing as npt
 from interp.codegen.emit.assembly import Operand
 from interp.codegen.emit.types import (
     BOOL,
+    COMPLEX64,
     FLOAT16,
     FLOAT32,
     INT8,
@@ -54,6 +55,8 @@ def _arithmetic(instructions: dict[str, str], identity: int | None = None) -> tu
 def _comparison(symbol: str) -> Operator:
     def compare(self: Value, other: Number) -> Value:
         a, b = promote(self, other)
+        if a.dtype == COMPLEX64:
+            raise NotNative(symbol, a.dtype)
         if a.dtype == FLOAT32 and a.lanes > 1 and "mve" in a.function.target.features:
             return _helium_comparison(symbol, a, b)
         if a.dtype.kind == "f":
@@ -148,6 +151,13 @@ class Value:
         name = f"llvm.{name}.{overload_suffix(self.dtype, self.lanes)}"
         return self.function.call(name, [self, *others], self.dtype, self.lanes)
 
+    def any(self) -> Value:
+        """Whether any lane of these truth values holds."""
+        if self.lanes == 1:
+            return self
+        name = f"llvm.vector.reduce.or.{overload_suffix(BOOL, self.lanes)}"
+        return self.function.call(name, [self], BOOL)
+
     def astype(self, dtype: npt.DTypeLike) -> Value:
         """Convert. A float must fit the integer type that it is given."""
         old, new = self.dtype, np.dtype(dtype)
@@ -155,6 +165,12 @@ class Value:
             return self
         if new == BOOL:
             return self != 0
+        if new == COMPLEX64:
+            real = self.astype(FLOAT32)
+            pairs = (lane + side for lane in range(self.lanes) for side in (0, self.lanes))
+            return real.shuffle(pairs, real.constant(0)).view(new)
+        if old == COMPLEX64:
+            raise NotNative(old, new)
         if FLOAT16 in (old, new) and not (
             {old.itemsize, new.itemsize} == {2, 4}
             and old.kind == new.kind
@@ -251,6 +267,15 @@ def where(condition: Value, if_true: Number, if_false: Number) -> Value:
     lanes = max(a.lanes, condition.lanes)
     condition, a, b = (value.splat(lanes) for value in (condition.astype(BOOL), a, b))
     return a.apply("select", condition, a, b)
+
+
+def rarely(condition: Value, compute: Callable[[], Value], usual: Value) -> Value:
+    """As `where`, with the first choice computed only if a lane needs it."""
+    function = usual.function
+    with function.repeat([usual], enters=condition.any()) as once:
+        once.carried, once.again = [where(condition, compute(), usual)], function.constant(0, BOOL)
+    result: Value = once.carried[0]
+    return result
 
 
 def concatenate(parts: Sequence[Value]) -> Value:

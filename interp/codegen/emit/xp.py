@@ -7,12 +7,26 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from interp.codegen.emit.division import floor_divide, remainder
 from interp.codegen.emit.maths import square_root, whole
-from interp.codegen.emit.transcendental import cos, exp, expm1, log, sin, tanh
-from interp.codegen.emit.types import BOOL, NotNative
+from interp.codegen.emit.transcendental import exp, expm1, log, power, tanh
+from interp.codegen.emit.trigonometry import arctan2, cos, sin
+from interp.codegen.emit.types import BOOL, COMPLEX64, FLOAT32, FLOAT64, NotNative
 from interp.codegen.emit.value import Number, Value, promote, where
 
-__all__ = ["cos", "exp", "expm1", "log", "sin", "tanh", "where"]
+__all__ = [
+    "arctan2",
+    "cos",
+    "exp",
+    "expm1",
+    "floor_divide",
+    "log",
+    "power",
+    "remainder",
+    "sin",
+    "tanh",
+    "where",
+]
 
 
 def __getattr__(name: str) -> NoReturn:
@@ -39,7 +53,19 @@ def clip(x: Value, low: Any, high: Any) -> Value:
 
 
 def abs(x: Value) -> Value:
-    return x.__abs__()
+    if x.dtype != COMPLEX64:
+        return x.__abs__()
+    a, b = real(x).astype(FLOAT64), imag(x).astype(FLOAT64)
+    is_infinite = (abs(a) == math.inf) | (abs(b) == math.inf)  # even beside a NaN
+    return where(is_infinite, math.inf, sqrt(a * a + b * b)).astype(FLOAT32)
+
+
+def real(x: Value) -> Value:
+    return x.view(FLOAT32)[::2] if x.dtype == COMPLEX64 else x
+
+
+def imag(x: Value) -> Value:
+    return x.view(FLOAT32)[1::2] if x.dtype == COMPLEX64 else x.constant(0)
 
 
 def sqrt(x: Value) -> Value:

@@ -20,6 +20,8 @@ from interp.ops.plan import Formula
 Function: TypeAlias = Callable[..., Any] | str
 """A string names a function of the namespace."""
 
+Key: TypeAlias = slice | int | EllipsisType
+
 
 def _binary(function: Function) -> Callable[[Term, Any], Term]:
     return lambda self, other: record(function, self, other)
@@ -68,6 +70,7 @@ class Term:
     __rshift__, __rrshift__ = _both_ways(operator.rshift)
     __and__, __rand__ = _both_ways(operator.and_)
     __or__, __ror__ = _both_ways(operator.or_)
+    __xor__, __rxor__ = _both_ways(operator.xor)
     __floordiv__ = _binary(operator.floordiv)
     __lt__, __le__ = map(_binary, (operator.lt, operator.le))
     __gt__, __ge__ = map(_binary, (operator.gt, operator.ge))
@@ -75,6 +78,9 @@ class Term:
 
     def __neg__(self) -> Term:
         return record(operator.neg, self)
+
+    def __abs__(self) -> Term:
+        return record(operator.abs, self)
 
     def __invert__(self) -> Term:
         return record(operator.invert, self)
@@ -89,17 +95,33 @@ class Term:
         """As another type of the same size."""
         return self if self.dtype == dtype else record(_viewed, self, np.dtype(dtype).str)
 
-    def __getitem__(self, key: tuple[EllipsisType, slice]) -> Term:
-        """A slice of the last axis."""
-        return self._columns(range(self.shape[-1])[key[1]])
+    def __getitem__(self, key: Key | tuple[Key, ...]) -> Term:
+        """Slices and whole numbers, with at most one ellipsis."""
+        keys = list(key) if isinstance(key, tuple) else [key]
+        gap = keys.index(...) if ... in keys else len(keys)
+        before, after = keys[:gap], keys[gap + 1 :]
+        term = self
+        for axis, part in [*enumerate(before, -len(self.shape)), *enumerate(after, -len(after))]:
+            assert not isinstance(part, EllipsisType)
+            term = term._along(axis, range(self.shape[axis])[part])
+        return term
 
-    def _columns(self, columns: range) -> Term:
+    def _along(self, axis: int, indices: range | int) -> Term:
+        """`axis` is negative. A single index drops it."""
+        kept = indices if isinstance(indices, range) else range(indices, indices + 1)
+        view = (self.stored.view if self.stored else View.dense(self.shape)).take(axis, kept)
+        if isinstance(indices, int):
+            view = view.transpose([i for i in range(-len(view.shape), 0) if i != axis])
         if self.stored:
-            return Term.of(self.stored.tensor, self.stored.view.take(-1, columns))
+            return Term.of(self.stored.tensor, view)
+        whole = 0 if isinstance(indices, int) else range(1)  # of an axis that is broadcast
         operands = [
-            x._columns(columns) if x.shape[-1:] == self.shape[-1:] else x for x in self.operands
+            x._along(axis, indices if x.shape[axis] == self.shape[axis] else whole)
+            if len(x.shape) >= -axis
+            else x
+            for x in self.operands
         ]
-        return Term((*self.shape[:-1], len(columns)), self.dtype, self.function, operands)
+        return Term(view.shape, self.dtype, self.function, operands)
 
 
 def record(function: Function, *arguments: Any) -> Term:

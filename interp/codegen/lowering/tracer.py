@@ -17,7 +17,9 @@ from cker.reduction import Combination
 from cker.strided import View
 from interp.codegen.emit.types import NotNative
 from interp.codegen.kernels.chain import Chain, Link
+from interp.codegen.kernels.expect import ExpectAll
 from interp.codegen.kernels.folds import Total
+from interp.codegen.kernels.rows import row_lanes
 from interp.codegen.launch import At, Launch
 from interp.codegen.lowering.chains import can_emit
 from interp.codegen.lowering.gather import gather_launch
@@ -76,7 +78,7 @@ class Tracer:
         """Rows of a term along `axis`, where a negative index is an error, or else elements of a
         constant vector, where an index wraps only if the vector's length is a power of two.
         """
-        index = index if isinstance(index, Term) else Term.constant(index)
+        index = _as_term(index)
         if isinstance(table, np.ndarray):
             padded = np.resize(table, 1 << (len(table) - 1).bit_length())
             return Term(index.shape, table.dtype, padded, [index])
@@ -85,6 +87,24 @@ class Tracer:
         plan = Gather((rows.type,), 1, 1, table.shape[:1], math.prod(row), indices.size)
         self.launches.append(gather_launch(self.target, plan, data, indices, rows))
         return Term.of(rows)
+
+    def expect(self, holds: Term, message: str) -> None:
+        """As `cker.types.expect`."""
+        values = self.tensor(holds)
+        kernel = ExpectAll(message, row_lanes(values.size, self.target.vector_bytes))
+        self.launches.append(
+            Launch(kernel, (At(values), values.size), 1, values.size / kernel.lanes)
+        )
+
+    def full(self, shape: Shape, value: Term | Array) -> Term:
+        """It lies in memory, so parts of it can be written to before it is read."""
+        value, filled = _as_term(value), Term.of(self._temporary(shape, value.dtype))
+        self.write(value, filled)
+        return filled
+
+    def transpose(self, x: Term, axes: Sequence[int]) -> Term:
+        tensor, view = x.stored or (self.tensor(x), View.dense(x.shape))
+        return Term.of(tensor, view.transpose(axes))
 
     def reshape(self, x: Term, shape: Shape) -> Term:
         tensor = self.tensor(x)
@@ -97,12 +117,12 @@ class Tracer:
     def max(self, x: Term, axis: Literal[-1], keepdims: Literal[True]) -> Term:
         return self._reduced("maximum", x, x.dtype)
 
-    def concatenate(self, parts: Sequence[Term], axis: Literal[-1]) -> Term:
+    def concatenate(self, parts: Sequence[Term | Array], axis: Literal[-1]) -> Term:
         shape = (*parts[0].shape[:-1], sum(part.shape[-1] for part in parts))
         joined, start = Term.of(self._temporary(shape, parts[0].dtype)), 0
         for part in parts:
             if part.shape[-1]:
-                self.write(part, joined[..., start : start + part.shape[-1]])
+                self.write(_as_term(part), joined[..., start : start + part.shape[-1]])
             start += part.shape[-1]
         return joined
 
@@ -183,6 +203,10 @@ class Tracer:
         if not (self._like and self._like.rank == len(shape)):
             return temporary(shape, dtype, self._like)
         return Tensor("temporary", dtype, shape, dynamic_axes=self._like.dynamic_axes)
+
+
+def _as_term(x: Term | Array) -> Term:
+    return x if isinstance(x, Term) else Term.constant(x)
 
 
 def _unplanned(layer: Dense) -> tuple[Operation, Packings]:
