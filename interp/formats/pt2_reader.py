@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from cker.strided import View
 from interp.errors import ModelError, UnsupportedError
 from interp.formats.archive import read_zip
 from interp.formats.limits import Allowance
@@ -52,7 +53,14 @@ def read_pt2(content: bytes) -> Module:
         return _Reader(files, allowance).module()
     except ModelError:
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, RecursionError) as error:
+    except (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise ModelError(f"not a valid exported program: {error!r}") from None
 
 
@@ -114,10 +122,13 @@ class _Reader:
         dtype, shape = _dtype(meta["dtype"]), [size["as_int"] for size in meta["sizes"]]
         if 0 in shape:
             return np.zeros(shape, dtype)
-        strides = [stride["as_int"] * dtype.itemsize for stride in meta["strides"]]
-        # numpy checks that the view stays within the buffer.
+        offset, *strides = (n["as_int"] for n in (meta["storage_offset"], *meta["strides"]))
+        # numpy's own check overflows, and passes any view of an empty buffer.
+        stored = View(tuple(shape), tuple(strides), offset)
+        if min(shape, default=0) < 0 or not stored.fits(len(content) // dtype.itemsize):
+            raise ValueError(f"{name!r} reaches outside its data")
         view = np.ndarray(
-            shape, dtype, content, meta["storage_offset"]["as_int"] * dtype.itemsize, strides
+            shape, dtype, content, offset * dtype.itemsize, [n * dtype.itemsize for n in strides]
         )
         self._allowance.spend(0 if view.flags.c_contiguous else view.nbytes)
         return view
@@ -148,7 +159,7 @@ class _Reader:
             return tuple(map(self._value, argument))
         if not isinstance(argument, dict):
             return argument
-        form, value = next(iter(argument.items()))
+        (form, value), *_ = argument.items()
         if form in ("name", "as_name"):
             return self._tensors.get(value)  # a subgraph's name is no tensor's
         if form == "as_scalar_type":

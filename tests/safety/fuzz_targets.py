@@ -13,6 +13,7 @@ from interp.ir.parser import parse_module
 from interp.ir.text import format_module
 from interp.passes.pattern import parse_pattern
 from interp.passes.stages import OPTIMIZING
+from tests.formats.archives import program, pt2_of
 from tests.importing.test_onnx_models import small_network
 from tests.ir.samples import chain, everything
 from tests.safety.samples import endless_loop
@@ -41,6 +42,8 @@ def _load(source):
 TARGETS = {
     "model": Target(_load, _files),
     "onnx": Target(_load, lambda: [small_network("n, 3, 8, 8")]),
+    # The zip's checksums would stop any change to the whole file from reaching the reader.
+    "pt2": Target(lambda data: _load(pt2_of(data)), lambda: [json.dumps(program()).encode()]),
     "text": Target(
         lambda data: _load(parse_module(data.decode(errors="replace"))),
         lambda: [format_module(module, complete=True).encode() for module in _modules()],

@@ -24,6 +24,8 @@ _WIDER: dict[Widening, dict[str, Any]] = {
     "halves": _HALVES,
     "halves and small integers": {**_HALVES, **_SMALL_INTEGERS, "uint32": np.int64},
 }
+# What a conversion may raise on a damaged node. Nothing types the arguments of PyTorch's.
+_MISFITS = (Error, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 class _FollowsFault(Exception):
@@ -81,7 +83,7 @@ class _Translator:
                 continue
             except ModelError as error:
                 self._faults[node] = error
-            except (Error, ArithmeticError, IndexError, ValueError) as error:
+            except _MISFITS as error:
                 self._faults[node] = ModelError(f"its operands or attributes are invalid ({error})")
         return list(map(self._resolve, graph.outputs))
 
