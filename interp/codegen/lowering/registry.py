@@ -11,7 +11,7 @@ from interp.codegen import lowering
 from interp.codegen.launch import Launch
 from interp.codegen.lowering.index import FILES
 from interp.codegen.lowering.site import Site
-from interp.ops.plan import Plan
+from interp.ops.plan import Computed, Plan
 
 Lowering: TypeAlias = Callable[[Site, Any], list[Launch]]
 """Given a site and its plan, which has no empty operand. It may raise `NotNative`."""
@@ -41,6 +41,8 @@ def lowerings() -> Mapping[type[Plan], Lowering]:
 
 def find_lowering(kind: type[Plan]) -> Lowering | None:
     """It imports only the one file, if the index knows which."""
+    if kind is Computed:  # it has none by definition, and a search would import every file
+        return None
     if kind not in _LOWERINGS and kind.__name__ in FILES:
         importlib.import_module(FILES[kind.__name__])
     return _LOWERINGS.get(kind) or lowerings().get(kind)
