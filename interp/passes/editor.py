@@ -76,7 +76,7 @@ class Editor:
         if old in self.outputs and new.is_constant:
             make_constant(old, new)
             return
-        if old in self.outputs:
+        if old in self.outputs:  # it has to stay, so it is `new` that goes
             producer = self.producers[old] = self.producers.pop(new)
             producer.outputs[producer.outputs.index(new)] = old
             new, old = old, new

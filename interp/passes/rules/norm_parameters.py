@@ -35,22 +35,20 @@ from interp.passes.stages import runs_in
     priority=5,
 )
 def fold_into_normalization(m: Match) -> Tensor | None:
-    norm = m.producer(m.norm)
-    if activation_of(norm) != "NONE":
+    """A MUL becomes gamma, or merges with it, and an ADD becomes beta. Nothing follows a beta."""
+    norm, is_scale = m.producer(m.norm), m.root.kind == "MUL"
+    gamma_position = 3 if norm.kind == "BATCH_NORM" else 1
+    *leading, gamma, beta = [*norm.inputs, None, None, None, None][: gamma_position + 2]
+    if beta or activation_of(norm) != "NONE" or m.y.shape_signature != m.normalized.shape_signature:
         return None
-    start = 3 if norm.kind == "BATCH_NORM" else 1
-    *leading, gamma, beta = [*norm.inputs, None, None, None, None][: start + 2]
-    scales = m.root.kind == "MUL"
-    if beta or (scales and gamma and not (gamma.is_constant and m.k.is_constant)):
+    if is_scale and gamma and not (gamma.is_constant and m.k.is_constant and gamma.rank <= 1):
         return None
-    parameter = (
-        _as_parameter(m, norm) if m.y.shape_signature == m.normalized.shape_signature else None
-    )
-    if parameter is None or (scales and gamma and gamma.rank > 1):
+    parameter = _as_parameter(m, norm)
+    if parameter is None:
         return None
-    if scales:
+    if is_scale:
         gamma = m.op("MUL", parameter, gamma) if gamma else parameter
-    y = m.rebuild(m.norm, *leading, gamma, None if scales else parameter)
+    y = m.rebuild(m.norm, *leading, gamma, None if is_scale else parameter)
     return reshape(m, y if m.activation == "NONE" else m.op(m.activation, y), m.y.shape_signature)
 
 

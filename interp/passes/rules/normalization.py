@@ -28,10 +28,14 @@ from interp.passes.stages import runs_in
 _SHORTEST_LENGTH = 1e-6
 
 
-# Statistics come with or without their unit axes, so a reshape may stand between any two steps.
+def _with_reshapes(text: str) -> str:
+    """In the text, `~` is an optional reshape: statistics come with or without their unit axes."""
+    return text.replace("~", f"{RESHAPES}?")
+
+
 @runs_in("normalization")
 @rule(
-    """
+    _with_reshapes("""
     mean = MEAN(x, axes: const, keep_dims=*)
     centred = SUB(x, ~(mean, ...))
     squares = SQUARED_DIFFERENCE(x, ~(mean, ...)) | SQUARE(centred) | MUL(centred, centred)
@@ -46,7 +50,7 @@ _SHORTEST_LENGTH = 1e-6
       | DIV(centred, ~(SQRT(floored), ...), activation=*)
       | ADD(MUL(x, ~(factor, ...)), ~(SUB(beta, offset) | NEG(offset), ...), activation=*)
       | SUB(MUL(x, ~(factor, ...)), ~(offset, ...), activation=*)
-    """.replace("~", f"{RESHAPES}?"),
+    """),
     dtype="float32",
 )
 def recover_normalization(m: Match) -> Tensor | None:
@@ -57,12 +61,12 @@ def recover_normalization(m: Match) -> Tensor | None:
 
 @runs_in("normalization")
 @rule(
-    """
+    _with_reshapes("""
     power = MEAN|SUM(SQUARE(x) | MUL(x, x), axes: const, keep_dims=*)
     floored = ~(ADD(~(power, ...), %epsilon), ...)
     y = MUL(x, MUL?(~(RSQRT(floored), ...), gamma), activation=*)
       | DIV(x, ~(SQRT(floored), ...), activation=*)
-    """.replace("~", f"{RESHAPES}?"),
+    """),
     dtype="float32",
 )
 def recover_rms_norm(m: Match) -> Tensor | None:
@@ -79,11 +83,11 @@ def recover_rms_norm(m: Match) -> Tensor | None:
 
 @runs_in("normalization")
 @rule(
-    f"""
+    _with_reshapes(f"""
     total = ~(SUM(SQUARE(x) | MUL(x, x), axes: const, keep_dims=*), ...)
     y = MUL(x, ~(RSQRT(~(MAXIMUM(total, {_SHORTEST_LENGTH**2}), ...)), ...))
       | DIV(x, ~(MAXIMUM(~(SQRT(total), ...), {_SHORTEST_LENGTH}), ...))
-    """.replace("~", f"{RESHAPES}?"),
+    """),
     dtype="float32",
 )
 def recover_l2_normalization(m: Match) -> Tensor | None:
@@ -156,6 +160,7 @@ def _normalized(m: Match, axes: Shape) -> Tensor | None:
         return m.op("LAYER_NORM", m.x, epsilon=m.epsilon, axis=first)
     if first == 0 and len(kept) == 1:
         return m.op("BATCH_NORM", m.x, epsilon=m.epsilon, axis=kept[0])
+    # Anything else is seen as an image one pixel wide. Axes kept between reduced ones are groups.
     channels_start = between[0] if between else last + 1
     parts = signature[:first], signature[first:channels_start], (), signature[channels_start:]
     image = tuple(map(merged_size, parts))

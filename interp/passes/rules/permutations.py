@@ -81,8 +81,9 @@ def permute(operation: Operation, permutation: Permutation) -> Permuted | None:
 
 
 def _without(permutation: Permutation, axes: Collection[int]) -> Permutation:
+    """The permutation of a tensor that has lost these axes."""
     kept = [stored for axis, stored in enumerate(permutation) if axis not in axes]
-    return inverse(inverse(kept))
+    return tuple(map(sorted(kept).index, kept))
 
 
 def _elementwise(operation: Operation, p: Permutation) -> Permuted | None:

@@ -94,6 +94,7 @@ class _Regions:
         self._rewriter = rewriter
         self._editor = rewriter.editor
         self._permutations: dict[Tensor, Permutation] = {}
+        # The permutation of each member's data, and its new form. A TRANSPOSE has none: it goes.
         self._members: dict[Operation, tuple[Permutation, Permuted | None]] = {}
         self._parents: dict[Operation, Operation] = {}
         # The tensors that would be transposed for a reader, to what order, and on whose account.
@@ -163,6 +164,7 @@ class _Regions:
         )
 
     def _region(self, operation: Operation) -> Operation:
+        """The member that stands for its region, as in union-find."""
         parents = self._parents
         while parents[operation] is not operation:
             parents[operation] = parents[parents[operation]]
