@@ -225,8 +225,10 @@ class Model(Runner):
     def signatures(self) -> list[str]:
         return list(self._runners)
 
-    def signature(self, key: str) -> Runner:
-        """The entry point of that name. All of a model's entry points share its state."""
+    def signature(self, key: str | None) -> Runner:
+        """The entry point of that name, or for None the main graph. All share the model's state."""
+        if key is None:
+            return self
         if key not in self._runners:
             raise InputError(f"there is no signature {key!r}; the signatures are {self.signatures}")
         return self._runners[key]
