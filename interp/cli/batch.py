@@ -10,20 +10,23 @@ from typing import Any
 
 import click
 
-from interp.cli.files import OUTPUT_FILE
 from interp.cli.inputs import reading_options
-from interp.cli.options import ModelChoice, answer_options, json_option, model_options
+from interp.cli.options import (
+    ModelChoice,
+    answer_options,
+    json_option,
+    model_options,
+    output_option,
+)
 from interp.cli.terminal import echo_json, echo_table, printable
 from interp.tools import batch as tool
 from interp.tools.batch.results import FORMS
 
 
-@click.command(short_help="Run a model over a folder, a glob or a stacked array.")
+@click.command(short_help="Run a model over a folder, a glob, a table or stacked arrays.")
 @model_options
-@click.argument("data")
-@click.option(
-    "-o", "--output", type=OUTPUT_FILE, required=True, help="A .csv, .jsonl or .npy file."
-)
+@click.argument("data", nargs=-1, required=True)
+@output_option(*FORMS, help="The .csv, .jsonl or .npy file to write.")
 @reading_options
 @answer_options
 @click.option(
@@ -35,23 +38,26 @@ from interp.tools.batch.results import FORMS
     "--workers",
     type=click.IntRange(min=1),
     metavar="N",
-    help="Processes, each of which runs the model on one thread.  [default: the CPUs available]",
+    help="Processes that share the samples.  [default: the CPUs available]",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 @json_option
-def batch(choice: ModelChoice, data: str, output: Path, as_json: bool, **options: Any) -> None:
+def batch(
+    choice: ModelChoice, data: tuple[str, ...], output: Path, as_json: bool, **options: Any
+) -> None:
     """Run MODEL on each sample of DATA, and write the results in order.
+
+    DATA is a folder, a quoted glob, a table or stacked arrays. Give one for each input, in the
+    model's order or as NAME=DATA.
 
     A bad sample is reported and skipped, and the exit status is then 1. After an interruption, the
     same command resumes.
 
     \b
     Examples:
-      interp batch model.tflite photos/ --truth folders -o results.csv
-      interp batch model.tflite 'clips/**/*.wav' -o results.jsonl --scheduler tcp://host:8786
+      interp batch examples/digits.tflite examples/samples -o results.csv
+      interp batch encoder.tflite ids=ids.npy mask=mask.npy -o embeddings.npy
     """
-    if output.suffix not in FORMS:
-        raise click.BadParameter(f"the name must end in {', '.join(FORMS)}", param_hint="-o")
     model = replace(choice, threads=choice.threads or 1).load()
     with contextlib.ExitStack() as stack:
         progress = _Progress(stack)

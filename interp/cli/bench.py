@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import click
 import numpy as np
 
+from interp.api import Runner
 from interp.cli.inputs import InputChoice, input_options
 from interp.cli.options import ModelChoice, json_option, model_options, runs_option
 from interp.cli.terminal import echo_json, echo_table
+from interp.ir import Array
+from interp.tools.repeats import repeats
+from interp.tools.units import duration
 
 _DEFAULT_SECONDS = 1.0
-_MIN_RUNS = 5
 
 
 @click.command(short_help="Time a model's loading and its runs.")
@@ -36,10 +39,11 @@ def bench(
     """
     tuning = {"tiles_improved": _tune(choice, inputs)} if tune else {}
     start = time.perf_counter()
-    runner = choice.runner(choice.load())
+    runner = choice.runner()
     load_seconds = time.perf_counter() - start
     arrays = inputs.sample(runner)
-    [first], later = (_durations(lambda: runner.run(*arrays), n) for n in (1, runs))
+    first = _timed_run(runner, arrays)
+    later = [_timed_run(runner, arrays) for _ in repeats(runs, _DEFAULT_SECONDS)]
     seconds = {
         "load": load_seconds,
         "first_run": first,
@@ -51,22 +55,18 @@ def bench(
     if as_json:
         echo_json(facts | {f"{name}_ms": 1000 * value for name, value in seconds.items()})
     else:
-        times = [(name.replace("_", " "), f"{1000 * s:.4f} ms") for name, s in seconds.items()]
+        times = [(name.replace("_", " "), duration(s)) for name, s in seconds.items()]
         echo_table([*facts.items(), *times], right_aligned={1})
 
 
 def _tune(choice: ModelChoice, inputs: InputChoice) -> int:
     from interp.tools.tune import tune
 
-    runner = choice.runner(choice.load())
+    runner = choice.runner()
     return tune(runner, *inputs.sample(runner))
 
 
-def _durations(call: Callable[[], object], runs: int | None) -> list[float]:
-    durations: list[float] = []
-    deadline = time.perf_counter() + (0 if runs else _DEFAULT_SECONDS)
-    while len(durations) < (runs or _MIN_RUNS) or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        call()
-        durations.append(time.perf_counter() - start)
-    return durations
+def _timed_run(runner: Runner, arrays: Sequence[Array]) -> float:
+    start = time.perf_counter()
+    runner.run(*arrays)
+    return time.perf_counter() - start

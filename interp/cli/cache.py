@@ -8,6 +8,7 @@ from interp.cli.options import json_option
 from interp.cli.terminal import echo_json, echo_table
 from interp.formats.places import blaming
 from interp.runtime import cache as store
+from interp.tools.units import size
 
 
 @click.command(short_help="Show or clear the cache of compiled code.")
@@ -28,11 +29,11 @@ def cache(clear: bool, as_json: bool) -> None:
             store.trim(0)
         entries = list(store.entries())
         is_trusted = not folder.exists() or store.is_private(folder.stat())
-    size, limit = sum(entry.size for entry in entries), store.size_limit()
+    used, limit = sum(entry.size for entry in entries), store.size_limit()
     if as_json:
-        facts = {"entries": len(entries), "bytes": size, "limit_bytes": limit}
+        facts = {"entries": len(entries), "bytes": used, "limit_bytes": limit}
         echo_json({"folder": str(folder), "trusted": is_trusted, **facts})
         return
     warning = "" if is_trusted else "  (not used, since others can write to it)"
-    usage = f"{size / 2**20:.1f} of {limit >> 20} MiB"
+    usage = f"{size(used)} of {size(limit)}"
     echo_table([("folder", f"{folder}{warning}"), ("entries", len(entries)), ("size", usage)])

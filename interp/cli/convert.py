@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from interp.cli.files import write_atomically
 from interp.cli.options import json_option, model_output_option
-from interp.cli.terminal import echo_json, echo_table, printable
+from interp.cli.terminal import echo_json, echo_table, echo_warning, echo_written
 from interp.formats.arrays import read_arrays
 from interp.formats.places import blaming
 from interp.ir import Array
 from interp.tools.convert import TOLERANCE, convert_model
+from interp.tools.files import write_atomically
 
 
 @click.command(short_help="Write an ONNX or PyTorch model as .tflite or .circle.")
@@ -24,6 +24,7 @@ from interp.tools.convert import TOLERANCE, convert_model
 @click.option(
     "--tolerance",
     type=click.FloatRange(min=0),
+    metavar="T",
     default=TOLERANCE,
     show_default=True,
     help="The largest error allowed, as a fraction of an output's magnitude.",
@@ -32,6 +33,7 @@ from interp.tools.convert import TOLERANCE, convert_model
 @click.option(
     "--batch-size",
     type=click.IntRange(min=1),
+    metavar="N",
     default=32,
     show_default=True,
     help="Samples in a batch of --recalibrate.",
@@ -55,9 +57,9 @@ def convert(
 
     \b
     Example:
-      interp convert resnet50.onnx -o resnet50.tflite --channels-last
+      interp convert examples/digits.onnx -o digits.tflite --channels-last
     """
-    content, errors = convert_model(
+    content, errors, beyond_litert = convert_model(
         model,
         circle=output.suffix == ".circle",
         channels_last=channels_last,
@@ -70,13 +72,19 @@ def convert(
     if agrees:
         write_atomically(output, content)
     if as_json:
-        echo_json({"errors": errors, "agrees": agrees, "bytes": len(content)})
+        facts = {"errors": errors, "agrees": agrees, "bytes": len(content)}
+        echo_json(facts | {"beyond_litert": beyond_litert})
     else:
         echo_table([("output", "error"), *((name, f"{e:.1e}") for name, e in errors.items())])
     if not agrees:
         raise click.ClickException(f"the result differs from the source by more than {tolerance:g}")
     if not as_json:
-        click.echo(printable(f"wrote {output} ({len(content)} bytes)"))
+        echo_written(output, len(content))
+    if beyond_litert:
+        echo_warning(
+            f"LiteRT cannot run this file, since it lacks {', '.join(beyond_litert)}; "
+            "cast such data to int32 or float32 in the source"
+        )
 
 
 def _arrays(path: str | None) -> dict[str, Array]:

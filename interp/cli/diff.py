@@ -14,6 +14,9 @@ from interp.cli.terminal import echo_heading, echo_json, echo_table
 from interp.runtime.inputs import in_port_order
 from interp.runtime.settings import BACKENDS
 from interp.tools import diff as tool
+from interp.tools.diff.comparison import Comparison
+
+_FIRSTS = ("first_different", "first_saturated", "first_wrong")
 
 
 @click.command(short_help="Compare two models, or two backends, layer by layer.")
@@ -48,11 +51,11 @@ def diff(
 
     \b
     Examples:
-      interp diff float.tflite int8.tflite a.jpg b.jpg --range 0,1
-      interp diff model.tflite model.tflite --backend reference --other-backend native
+      interp diff examples/digits_float.tflite examples/digits.tflite examples/digit.npy
+      interp diff examples/digits.tflite examples/digits.tflite --other-backend reference
     """
     choices = choice, replace(choice, model=other, backend=other_backend or choice.backend)
-    a, b = (each.runner(each.load()) for each in choices)
+    a, b = (each.runner() for each in choices)
     result = tool.diff(a, b, _samples(inputs, a), min_snr, inputs.reading)
     if as_json:
         echo_json(_document(result))
@@ -69,7 +72,7 @@ def _samples(inputs: InputChoice, runner: Runner) -> list[list[Any]]:
 
 
 def _document(result: tool.Diff) -> dict[str, Any]:
-    firsts = {"first_different": result.first_different, "first_wrong": result.first_wrong}
+    firsts = {name: getattr(result, name) for name in _FIRSTS}
     return {
         "layers": [each.describe() for each in result.layers],
         "outputs": [each.describe() for each in result.outputs],
@@ -89,6 +92,7 @@ def _echo_report(result: tool.Diff, is_made_up: bool) -> None:
             *map(len, result.unmatched)
         ),
         "first different": _verdict(result.first_different, "none"),
+        "first saturated": _verdict(result.first_saturated, "none"),
         "first wrong": _verdict(result.first_wrong, f"none is below {result.min_snr:g} dB"),
     }
     if result.first_wrong and result.first_wrong.note:
@@ -98,7 +102,7 @@ def _echo_report(result: tool.Diff, is_made_up: bool) -> None:
     echo_table(list(facts.items()))
 
 
-def _cells(each: tool.Comparison, is_marked: bool) -> tuple[str, ...]:
+def _cells(each: Comparison, is_marked: bool) -> tuple[str, ...]:
     return (
         ">" if is_marked else "",
         each.operation,
@@ -111,7 +115,7 @@ def _cells(each: tool.Comparison, is_marked: bool) -> tuple[str, ...]:
     )
 
 
-def _verdict(each: tool.Comparison | None, otherwise: str) -> str:
+def _verdict(each: Comparison | None, otherwise: str) -> str:
     if each is None:
         return otherwise
     return f"{each.other_operation}, at {each.snr:.1f} dB: {each.other_name}"

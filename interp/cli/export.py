@@ -6,27 +6,27 @@ from pathlib import Path
 
 import click
 
-from interp.cli.files import make_folder, write_atomically
-from interp.cli.options import json_option
+from interp.cli.options import folder_option, json_option, no_optimize_option, signature_option
 from interp.cli.terminal import echo_json, echo_table, printable
 from interp.codegen.export.devices import DEVICES
 from interp.tools.export import export_model
 from interp.tools.export.sources import wasm_link_command
+from interp.tools.files import write_files
 
 
 @click.command(short_help="Compile a model to a C library for another machine.")
 @click.argument("model")
 @click.option("--target", required=True, type=click.Choice(list(DEVICES)), help="The machine.")
+@folder_option("-o", "--output", required=True, help="The folder to write to.")
 @click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="The folder to write to.",
+    "--name",
+    metavar="NAME",
+    default="model",
+    show_default=True,
+    help="Names the files and symbols.",
 )
-@click.option("--name", default="model", show_default=True, help="Names the files and symbols.")
-@click.option("--signature", metavar="KEY", help="Use this entry point, not the main graph.")
+@signature_option
+@no_optimize_option
 @click.option(
     "--max-ram",
     type=click.IntRange(min=0),
@@ -40,6 +40,7 @@ def export(
     output: Path,
     name: str,
     signature: str | None,
+    no_optimize: bool,
     max_ram: int | None,
     as_json: bool,
 ) -> None:
@@ -51,10 +52,8 @@ def export(
     Example:
       interp export examples/digits.tflite --target cortex-m4 -o build
     """
-    result = export_model(model, target, name, signature, max_ram)
-    make_folder(output)
-    for file, content in result.files.items():
-        write_atomically(output / file, content)
+    result = export_model(model, target, name, signature, max_ram, not no_optimize)
+    write_files(output, result.files.items())
     sizes = {
         "arena": result.arena_bytes,
         "stack": result.stack_bytes,

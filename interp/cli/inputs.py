@@ -1,13 +1,12 @@
 """The INPUT arguments, and the options for reading them.
 
-Arrays alone need none of the tools, which are imported only for other files.
+Arrays alone need no reader of media, which is imported only for other files.
 """
 
 from __future__ import annotations
 
 import functools
 import os
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,9 +15,10 @@ import click
 
 from interp.cli.options import Command, Numbers, Range, with_parameters
 from interp.errors import InputError, SetupError
-from interp.formats.arrays import array_for, read_arrays
+from interp.formats.arrays import read_arrays
 from interp.formats.places import blaming
 from interp.ir import Array
+from interp.tools.arguments import arrays_by_input, positional_and_named, split_argument
 
 if TYPE_CHECKING:
     from interp.api import Runner
@@ -46,6 +46,10 @@ _READING_OPTIONS: dict[str, dict[str, Any]] = {
         "help": "What a .bin or text file holds, such as uint8 pixels or float32.",
     },
     "decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark of a text file."},
+    "columns": {
+        "metavar": "A,B...|all",
+        "help": "A table's columns in the model's order, or all of them in the file's.",
+    },
 }
 
 
@@ -56,15 +60,9 @@ class InputChoice(NamedTuple):
     def sources(self, ports: Sequence[Port]) -> tuple[list[Array | Path], dict[str, Array | Path]]:
         """The positional and the named inputs that arguments like FILE or NAME=FILE give."""
         names = [port.name for port in ports]
-        positional: list[Array | Path] = []
-        named: dict[str, Array | Path] = {}
-        for argument in self.arguments:
-            for name, source in _sources(*_split(argument, names), names):
-                if name is None:
-                    positional.append(source)
-                elif named.setdefault(name, source) is not source:
-                    raise InputError(f"input {name!r} is given twice")
-        return positional, named
+        return positional_and_named(
+            source for argument in self.arguments for source in _sources(argument, names)
+        )
 
     def sample(self, runner: Runner) -> tuple[Array, ...]:
         """The inputs of one run, which are made up if there are no arguments."""
@@ -112,26 +110,12 @@ def _reading(options: dict[str, Any]) -> Reading:
         raise click.UsageError(str(error)) from None
 
 
-def _split(argument: str, names: Sequence[str]) -> tuple[str | None, Path]:
-    """Both a name and a path may hold an equals sign."""
-    name = max((name for name in names if argument.startswith(f"{name}=")), key=len, default=None)
-    if name is None and "=" in argument and not os.path.lexists(argument):
+def _sources(argument: str, names: Sequence[str]) -> Sequence[tuple[str | None, Array | Path]]:
+    name, file = split_argument(argument, names)
+    if name is None and "=" in file and not os.path.lexists(file):
         raise InputError(f"{argument} is no file, and names none of the inputs {list(names)}")
-    return name, Path(argument if name is None else argument[len(name) + 1 :])
-
-
-def _sources(
-    name: str | None, path: Path, names: Sequence[str]
-) -> Sequence[tuple[str | None, Array | Path]]:
-    """Each with the name of its input, or None for the next one. A .npz file may give several."""
+    path = Path(file)
     if path.suffix not in (".npy", ".npz"):
         return [(name, path)]
     with blaming(path):
-        arrays = read_arrays(path.read_bytes())
-        if name is not None:
-            return [(name, array_for(name, arrays))]
-
-    def is_unnamed(key: str) -> bool:
-        return key not in names and (len(arrays) == 1 or bool(re.fullmatch(r"arr_\d+", key)))
-
-    return [(None if is_unnamed(key) else key, array) for key, array in arrays.items()]
+        return arrays_by_input(name, read_arrays(path.read_bytes()), names)

@@ -28,12 +28,12 @@ def inspect(choice: ModelChoice, as_text: bool, as_json: bool) -> None:
     \b
     Examples:
       interp inspect examples/digits.tflite
-      interp inspect model.tflite --no-optimize --json
+      interp inspect examples/digits.tflite --no-optimize --json
     """
     if as_text and as_json:
         raise click.UsageError("give --ir or --json, not both")
     model = choice.load()
-    runner = choice.runner(model)
+    runner = model.signature(choice.signature)
     if as_text:
         click.echo(format_module(model.module), nl=False)
     elif as_json:

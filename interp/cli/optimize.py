@@ -8,12 +8,12 @@ from pathlib import Path
 
 import click
 
-from interp.cli.files import make_folder, write_atomically
-from interp.cli.options import json_option, model_output_option
-from interp.cli.terminal import echo_json, echo_table, printable
+from interp.cli.options import folder_option, json_option, model_output_option
+from interp.cli.terminal import echo_json, echo_table, echo_warning, echo_written
 from interp.ir import Module
 from interp.ir.text import format_module
 from interp.passes import PassResult, Report
+from interp.tools.files import write_atomically, write_files
 from interp.tools.optimize import optimize_model
 
 
@@ -25,12 +25,7 @@ from interp.tools.optimize import optimize_model
 @click.option(
     "--skip", multiple=True, metavar="PASS", help="Leave out a pass or a rule. Repeatable."
 )
-@click.option(
-    "--dump",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Save the model's text form after each pass.",
-)
+@folder_option("--dump", help="Save the model's text form after each pass.")
 @json_option
 def optimize(
     model: str,
@@ -61,19 +56,18 @@ def optimize(
         echo_json(report.describe() | {"bytes": len(content), "own_operators": own_operators})
     else:
         _echo_report(report)
-        click.echo(printable(f"wrote {output} ({len(content)} bytes)"))
+        echo_written(output, len(content))
     if own_operators:
         kinds = ", ".join(f"{kind} ({count}x)" for kind, count in own_operators.items())
-        click.echo(f"Warning: only interp can run this file, which holds {kinds}", err=True)
+        echo_warning(f"only interp can run this file, which holds {kinds}")
 
 
 def _dumper(folder: Path) -> Callable[[Module, PassResult], None]:
     numbers = itertools.count(1)
 
     def save(module: Module, result: PassResult) -> None:
-        make_folder(folder)
-        path = folder / f"{next(numbers):02}-{result.name}.txt"
-        write_atomically(path, format_module(module).encode())
+        name = f"{next(numbers):02}-{result.name}.txt"
+        write_files(folder, [(name, format_module(module).encode())])
 
     return save
 

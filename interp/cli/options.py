@@ -24,6 +24,13 @@ runs_option = click.option(
     help="Runs to time.  [default: about a second of them]",
 )
 
+signature_option = click.option(
+    "--signature", metavar="KEY", help="Use this entry point, not the main graph."
+)
+no_optimize_option = click.option(
+    "--no-optimize", is_flag=True, help="Skip the optimisation passes."
+)
+
 _MODEL_PARAMETERS = [
     click.argument("model"),
     click.option(
@@ -37,10 +44,10 @@ _MODEL_PARAMETERS = [
         "--threads",
         type=click.IntRange(min=1),
         metavar="N",
-        help="Threads for one run.  [default: the CPUs available]",
+        help="Threads for one run.  [default: the CPUs available; 1 in each worker of a batch]",
     ),
-    click.option("--signature", metavar="KEY", help="Use this entry point, not the main graph."),
-    click.option("--no-optimize", is_flag=True, help="Skip the optimisation passes."),
+    signature_option,
+    no_optimize_option,
 ]
 _ANSWER_PARAMETERS = [
     click.option("--labels", metavar="FILE", help="The classes' names, one on each line."),
@@ -53,6 +60,7 @@ _ANSWER_PARAMETERS = [
     click.option(
         "--min-score",
         type=float,
+        metavar="SCORE",
         help="Leave out detections that score less.  [default: 0.5]",
     ),
 ]
@@ -69,8 +77,8 @@ class ModelChoice:
     def load(self, dequantize: bool = False) -> interp.Model:
         return interp.load(self.model, self.backend, self.threads, not self.no_optimize, dequantize)
 
-    def runner(self, model: interp.Model) -> interp.Runner:
-        return model if self.signature is None else model.signature(self.signature)
+    def runner(self, dequantize: bool = False) -> interp.Runner:
+        return self.load(dequantize).signature(self.signature)
 
 
 def model_options(command: Command) -> Command:
@@ -115,17 +123,28 @@ def answer_options(command: Command) -> Command:
     return with_parameters(command, _ANSWER_PARAMETERS)
 
 
-def _model_path(ctx: click.Context, parameter: click.Parameter, path: Path) -> Path:
-    if path.suffix not in (".tflite", ".circle"):
-        raise click.BadParameter("expected a name ending in .tflite or .circle")
-    return path
+class OutputFile(click.Path):
+    """Its name ends in one of the suffixes, if there are any."""
+
+    def __init__(self, *suffixes: str) -> None:
+        super().__init__(dir_okay=False, readable=False, path_type=Path)
+        self._suffixes = suffixes
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if self._suffixes and Path(value).suffix not in self._suffixes:
+            self.fail(f"the name must end in {' or '.join(self._suffixes)}", param, ctx)
+        return super().convert(value, param, ctx)
 
 
-model_output_option = click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(dir_okay=False, path_type=Path),
-    callback=_model_path,
-    help="The .tflite or .circle file to write.",
+def output_option(*suffixes: str, help: str, required: bool = True) -> Callable[[Command], Command]:
+    return click.option("-o", "--output", type=OutputFile(*suffixes), required=required, help=help)
+
+
+def folder_option(*names: str, **settings: Any) -> Callable[[Command], Command]:
+    folder = click.Path(file_okay=False, path_type=Path)
+    return click.option(*names, type=folder, metavar="DIR", **settings)
+
+
+model_output_option = output_option(
+    ".tflite", ".circle", help="The .tflite or .circle file to write."
 )

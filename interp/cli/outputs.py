@@ -14,7 +14,7 @@ from interp.cli.terminal import echo_heading, echo_table
 from interp.ir import Array
 from interp.runtime.inputs import dequantized
 from interp.runtime.ports import Port
-from interp.tools.scores import TOP_COUNT, top_indices
+from interp.tools.values import TOP_COUNT, top_indices
 
 if TYPE_CHECKING:
     from interp.tools.predict import Answer

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import click
 
-from interp.cli.files import OUTPUT_FILE, write_atomically
 from interp.cli.inputs import InputChoice, input_options
-from interp.cli.options import ModelChoice, json_option, model_options, runs_option
+from interp.cli.options import ModelChoice, OutputFile, json_option, model_options, runs_option
 from interp.cli.terminal import echo_heading, echo_json, echo_table
 from interp.tools import profile as tool
+from interp.tools.files import write_atomically
+from interp.tools.units import duration
 
 _MOST_ORIGINS = 6
 
@@ -22,7 +23,7 @@ _MOST_ORIGINS = 6
 @input_options
 @runs_option
 @click.option("--sort", "slowest_first", is_flag=True, help="List the slowest first.")
-@click.option("--perfetto", type=OUTPUT_FILE, help="Save one run as a JSON trace for Perfetto.")
+@click.option("--perfetto", type=OutputFile(), help="Save one run as a JSON trace for Perfetto.")
 @json_option
 def profile(
     choice: ModelChoice,
@@ -39,9 +40,9 @@ def profile(
     \b
     Examples:
       interp profile examples/digits.tflite
-      interp profile model.tflite photo.jpg --sort --perfetto trace.json
+      interp profile examples/digits.tflite examples/digit.png --sort --perfetto trace.json
     """
-    runner = choice.runner(choice.load())
+    runner = choice.runner()
     result = tool.profile(runner, *inputs.sample(runner), runs=runs)
     if perfetto:
         write_atomically(perfetto, json.dumps(result.perfetto()).encode())
@@ -52,14 +53,14 @@ def profile(
         echo_json({name: getattr(result, name) for name in totals} | {"operations": operations})
         return
     echo_heading("Operations")
-    header = "operation", "backend", "us", "%", "MACs", "GMAC/s", "arena", "output", "fused from"
+    header = "operation", "backend", "µs", "%", "MACs", "GMAC/s", "arena", "output", "fused from"
     cells = [_cells(row, result, runner.graph.name) for row in rows]
     echo_table([header, *cells], right_aligned=range(2, 7))
     echo_heading(f"Medians of {result.runs} runs")
     echo_table(
         [
-            ("operations", f"{result.operation_seconds * 1e6:,.1f} us"),
-            ("whole call", f"{result.seconds * 1e6:,.1f} us"),
+            ("operations", duration(result.operation_seconds)),
+            ("whole call", duration(result.seconds)),
             ("MACs", f"{result.macs:,}"),
             ("arena high-water mark", f"{result.arena_bytes:,} bytes"),
         ],

@@ -32,7 +32,7 @@ class Shortcut:
 
     @functools.cached_property
     def runner(self) -> Runner:
-        return self._choice.runner(self._choice.load(self._dequantize))
+        return self._choice.runner(self._dequantize)
 
     def run(self, positional: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Array]:
         """As `Runner.run`, from fresh state."""

@@ -31,3 +31,11 @@ def echo_table(rows: Sequence[Sequence[object]], right_aligned: Collection[int] 
             for column, (cell, width) in enumerate(zip(row, widths))
         )
         click.echo(f"  {'  '.join(padded)}".rstrip())
+
+
+def echo_written(path: object, nbytes: int) -> None:
+    click.echo(printable(f"wrote {path} ({nbytes:,} bytes)"))
+
+
+def echo_warning(text: str) -> None:
+    click.echo(f"Warning: {printable(text)}", err=True)

@@ -14,12 +14,11 @@ import numpy as np
 from interp.api import Runner
 from interp.errors import SetupError
 from interp.ir import Array, Operation
-from interp.runtime.inputs import dequantized
 from interp.runtime.ports import Port
 from interp.tools.files import PathLike
 from interp.tools.media.layout import Layout
 from interp.tools.notes import notes_on
-from interp.tools.scores import TOP_COUNT, top_indices
+from interp.tools.values import TOP_COUNT, real_values, top_indices
 
 MIN_SCORE = 0.5
 _DETECTOR = "CUSTOM:TFLite_Detection_PostProcess"
@@ -123,11 +122,6 @@ class Mask(Meaning):
         [values] = self._real(outputs)
         grid = self.layout.pixels(values)
         return np.asarray(grid[..., 0] if self.layout.channels == 1 else grid.argmax(axis=-1))
-
-
-def real_values(array: Array, port: Port) -> Array:
-    """An output of a model that may have dequantised it already."""
-    return dequantized(array, port) if array.dtype == port.dtype else array
 
 
 def meanings_of(

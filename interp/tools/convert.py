@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
@@ -9,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from interp import api
-from interp.errors import Error, InputError, UnsupportedError
+from interp.errors import Error, ExecutionError, InputError, UnsupportedError
 from interp.formats import Source, foreign_dialect
 from interp.importers import translate_file
 from interp.ir import Array, Shape
@@ -18,7 +19,9 @@ from interp.passes.importing import move_channels_last
 from interp.passes.importing.layout import TO_CHANNELS_LAST
 from interp.runtime.ports import Port
 from interp.tools.optimize import optimize_model
+from interp.tools.portability import beyond_litert
 from interp.tools.recalibration import recalibrate
+from interp.tools.samples import made_up_inputs
 
 Arrays: TypeAlias = Mapping[str, Array]
 """Under the model's names, or else in its order as `arr_0`, `arr_1` and so on."""
@@ -30,6 +33,8 @@ class Converted(NamedTuple):
     content: bytes
     errors: dict[str, float]
     """For each output, the largest difference from the source's, over that output's magnitude."""
+    beyond_litert: list[str]
+    """Operations in a `.tflite` file that LiteRT lacks for their type."""
 
 
 def convert_model(
@@ -63,7 +68,12 @@ def convert_model(
     if calibration:
         recalibrate(module, _in_order(calibration, signature.inputs), batch_size)
     original = api.load(clone_module(module), backend="reference", optimize=False)
-    samples = [_in_order(inputs, signature.inputs)] if inputs else list(_random_samples(original))
+    if inputs:
+        given = _in_order(inputs, signature.inputs)
+        checks = [(given, expected or original.run(*given))]
+    else:
+        checks = list(_made_up_checks(original))
+    del original  # it holds the weights once more
     move_channels_last(module, at_ports=channels_last)
     content, _, own_operators = optimize_model(module, circle=circle)
     if own_operators:
@@ -74,11 +84,11 @@ def convert_model(
         return x.transpose(TO_CHANNELS_LAST) if channels_last and x.ndim == 4 else x
 
     errors = {port.name: 0.0 for port in written.outputs}
-    for sample in samples:
-        wanted = _in_order(expected or original.run(*sample), errors)
+    for sample, outputs in checks:
+        wanted = _in_order(outputs, errors)
         for (name, found), truth in zip(written.run(*map(arranged, sample)).items(), wanted):
             errors[name] = max(errors[name], relative_error(found, arranged(truth)))
-    return Converted(content, errors)
+    return Converted(content, errors, [] if circle else beyond_litert(written.module))
 
 
 def relative_error(found: Array, expected: Array) -> float:
@@ -100,8 +110,8 @@ def _in_order(arrays: Arrays, names: Collection[str]) -> list[Array]:
     raise InputError(f"expected the arrays {list(names)}, found {list(arrays)}")
 
 
-def _random_samples(model: api.Model) -> Iterator[list[Array]]:
-    """One at the placeholder sizes, and one with dynamic axes doubled if the model takes that."""
+def _made_up_checks(model: api.Model) -> Iterator[tuple[list[Array], Arrays]]:
+    """Inputs and their outputs: at the placeholder sizes, and with dynamic axes doubled."""
     generator = np.random.default_rng(0)
 
     def values(port: Port, shape: Shape) -> Array:
@@ -110,14 +120,17 @@ def _random_samples(model: api.Model) -> Iterator[list[Array]]:
             return generator.integers(limit, size=shape).astype(port.dtype)
         return np.asarray(generator.random(shape)).astype(port.dtype)
 
-    yield [values(port, port.shape) for port in model.inputs]
+    sample = [values(port, port.shape) for port in model.inputs]
+    try:
+        outputs = model.run(*sample)
+    except ExecutionError:  # an integer is a divisor
+        sample = list(made_up_inputs(model))
+        outputs = model.run(*sample)
+    yield sample, outputs
     if any(-1 in port.shape_signature for port in model.inputs):
-        doubled = [values(port, _doubled(port)) for port in model.inputs]
-        try:
-            model.run(*doubled)
-        except Error:
-            return
-        yield doubled
+        with contextlib.suppress(Error):  # the model need not take just any size
+            doubled = [values(port, _doubled(port)) for port in model.inputs]
+            yield doubled, model.run(*doubled)
 
 
 def _doubled(port: Port) -> Shape:

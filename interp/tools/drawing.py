@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import colorsys
+import io
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -13,11 +15,13 @@ from interp.errors import InputError, SetupError
 from interp.formats.metadata import TensorNotes
 from interp.ir import Array
 from interp.runtime.ports import Port
-from interp.tools.answers import Detection, Detections, Mask, Region, real_values
+from interp.tools.answers import Detection, Detections, Mask, Region
+from interp.tools.files import write_atomically
 from interp.tools.media.images import with_channels
 from interp.tools.media.layout import Layout
 from interp.tools.notes import notes_on
 from interp.tools.predict import Prediction
+from interp.tools.values import real_values
 
 _GOLDEN_RATIO = 0.618034  # hues this far apart stay distinct for any number of classes
 _MASK_OPACITY = 140
@@ -45,6 +49,16 @@ def draw(
             pixels = _as_pixels(layout.pixels(array), port, notes, output_range)
             return Image.fromarray(pixels[..., 0] if layout.channels == 1 else pixels)
     raise InputError("no output holds detections, a mask or an image; save them as .npy or .npz")
+
+
+def write_image(path: Path, image: Image.Image) -> None:
+    """As PNG if the name says so, and otherwise as JPEG."""
+    stream = io.BytesIO()
+    if path.suffix == ".png":
+        image.save(stream, "PNG")
+    else:
+        image.convert("RGB").save(stream, "JPEG")
+    write_atomically(path, stream.getvalue())
 
 
 def _colour(index: int) -> tuple[int, ...]:

@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from interp.errors import InputError, SetupError
 from interp.formats.places import blaming
 from interp.tools.files import File, PathLike
-from interp.tools.sheets import column_named, split_rows
+from interp.tools.sheets import LINES_OF_TITLE, column_named, split_rows
 
 _NUMBERED = re.compile(r'"?(\d{1,6})"?(?:\s*[,;\t:]\s*|\s+)(\S.*)')
-NAME_HEADERS = ("display name", "class name", "label name", "name", "label", "class", "category")
+_NAME_HEADERS = ("display name", "class name", "label name", "name", "label", "class", "category")
 _NUMBER_HEADERS = ("index", "id", "class id", "label id", "class index", "number", "")
 _NO_CLASS = re.compile(r"(?i)_*(background|dummy)_*|\?\?\?")
-_LINES_OF_TITLE = 5
 
 
 def read_labels(path: PathLike, count: int | None = None) -> list[str]:
@@ -32,8 +31,8 @@ def read_labels(path: PathLike, count: int | None = None) -> list[str]:
 def _tabulated(lines: list[str], count: int | None) -> list[str] | None:
     """None unless a header names a column of labels, and one of numbers."""
     rows = split_rows(lines)
-    for position, header in enumerate(rows[:_LINES_OF_TITLE]):
-        name, number = column_named(header, NAME_HEADERS), column_named(header, _NUMBER_HEADERS)
+    for position, header in enumerate(rows[:LINES_OF_TITLE]):
+        name, number = column_named(header, _NAME_HEADERS), column_named(header, _NUMBER_HEADERS)
         if name is not None and number is not None and (header[number] or number == 0):
             names = {}
             for row in rows[position + 1 :]:
@@ -87,7 +86,7 @@ def _listed(lines: list[str], count: int | None) -> list[str]:
 
 def _readings(names: Sequence[str]) -> list[Sequence[str]]:
     """From below a header, as they are, and without a background class that the model lacks."""
-    header = column_named(names[:_LINES_OF_TITLE], NAME_HEADERS)
+    header = column_named(names[:LINES_OF_TITLE], _NAME_HEADERS)
     found = [names] if header is None else [names[header + 1 :], names]
     return found + [each[1:] for each in found if each and _NO_CLASS.fullmatch(each[0])]
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import statistics
-import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -13,10 +12,11 @@ from interp.api import Runner
 from interp.ir import Operation
 from interp.ir.tensor import describe_type
 from interp.runtime.timeline import ArenaMap, Span, Work
+from interp.tools.repeats import repeats
 from interp.tools.samples import made_up_inputs
 
 _SECONDS = 0.5  # for whole runs, and again for timed ones
-_LEAST_RUNS, _MOST_RUNS = 3, 200
+_MOST_RUNS = 200
 
 Result = TypeVar("Result")
 
@@ -90,7 +90,7 @@ def profile(runner: Runner, *inputs: Any, runs: int | None = None) -> Profile:
     inputs = inputs or made_up_inputs(runner)
     timer = runner.timer()
     seconds = statistics.median(_repeated(lambda: timer.seconds(inputs), runs))
-    timelines = list(_repeated(lambda: timer.spans(inputs), runs))
+    timelines = _repeated(lambda: timer.spans(inputs), runs)
     arenas = list(timer.arenas())
     marks: Counter[Work] = Counter()
     for _, arena in arenas:
@@ -108,13 +108,9 @@ def name_of(work: Work) -> str:
     return next((each for each in first.origins if each.kind == first.kind), first).label
 
 
-def _repeated(call: Callable[[], Result], runs: int | None) -> Iterator[Result]:
+def _repeated(call: Callable[[], Result], runs: int | None) -> list[Result]:
     call()  # which compiles, and warms the caches
-    deadline = time.perf_counter() + _SECONDS
-    for run in range(runs or _MOST_RUNS):
-        if not runs and run >= _LEAST_RUNS and time.perf_counter() > deadline:
-            return
-        yield call()
+    return [call() for _ in repeats(runs, _SECONDS, most=_MOST_RUNS)]
 
 
 def _rows(runner: Runner, timelines: list[list[Span]], marks: Counter[Work]) -> list[Row]:

@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 from interp.errors import InputError
 
+LINES_OF_TITLE = 5  # within which a header is looked for
+
 
 def split_rows(lines: Sequence[str]) -> list[list[str]]:
     """The cells of each row that has any. The delimiter is the one that most lines have."""
@@ -20,9 +22,14 @@ def split_rows(lines: Sequence[str]) -> list[list[str]]:
     return [row for row in rows if any(row)]
 
 
+def plain(name: str) -> str:
+    """Without the differences that people ignore: case, and how words are joined."""
+    return " ".join(re.sub(r"_|\b-\b", " ", name).casefold().split())
+
+
 def column_named(header: Sequence[str], names: Sequence[str]) -> int | None:
     """The position of the first of `names` that is there, in any case, and singular or plural."""
-    cells = [re.sub(r"[\s_-]+", " ", cell).strip().casefold() for cell in header]
+    cells = list(map(plain, header))
     for name in names:
         for spelling in (name, f"{name}s", f"{name}es") if name else (name,):
             if spelling in cells:

@@ -2,19 +2,46 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 
-from interp.errors import ExecutionError
+from interp.api import Runner
+from interp.errors import ExecutionError, OutputNotReadyError
 from interp.formats.arrays import write_npy
 from interp.ir import Array
 from interp.ir.description import describe_quantization
 from interp.runtime.tracing import Layer, Trace
+from interp.tools.files import write_files
 
 _LONGEST_STEM = 100
+
+
+def watched(runner: Runner, dump: Path | None, checks: bool) -> Callable[..., dict[str, Array]]:
+    """`runner.run`, with a trace before each call that is saved in `dump`, or checked, or both."""
+    frames = itertools.count()
+
+    def run(*inputs: Array) -> dict[str, Array]:
+        frame = next(frames)
+        try:
+            trace = runner.trace(*inputs)
+        except OutputNotReadyError:
+            return runner.run(*inputs)
+        if dump:
+            write_files(dump / f"frame_{frame}" if frame else dump, dump_files(trace))
+        if checks:
+            check_finite(trace)
+        outputs = runner.run(*inputs)
+        for name, array in outputs.items() if checks else ():
+            if flaws := count_flaws(array):
+                raise ExecutionError(f"output {name!r} holds {flaws}, but only once optimised")
+        return outputs
+
+    return run if dump or checks else runner.run
 
 
 def check_finite(trace: Trace) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +17,7 @@ from interp.runtime.native import NativeBackend
 from interp.runtime.ports import EntryPoint
 from interp.runtime.tile_ranks import TileRanks, workload_of
 from interp.runtime.timing import Timer
+from interp.tools.repeats import repeats
 
 _ROUNDS = 5
 _SECONDS_PER_ROUND = 0.02
@@ -62,8 +62,7 @@ class _Trial:
             for step in program.steps
             if isinstance(step.plan, Contraction)
         }
-        deadline = time.perf_counter() + _SECONDS_PER_ROUND
-        while time.perf_counter() < deadline:
+        for _ in repeats(None, _SECONDS_PER_ROUND, least=1):
             totals: defaultdict[str, float] = defaultdict(float)
             for span in self._timer.spans(inputs):
                 if workload := workloads.get(span.work.operations[0]):

@@ -2,8 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import interp
+from interp.cli import main
 from tests.importing.checks import assert_close, normal, onnx_model
 
 ONES, ZEROS = np.ones(3, np.float32), np.zeros(3, np.float32)
@@ -60,3 +62,15 @@ def test_bad_usage(cli):
     assert "interp optimize" in cli("convert model.tflite -o out.tflite", status=1)
     assert "need the inputs" in cli("convert m.onnx -o out.tflite --expect x.npy", status=1)
     assert "No such file" in cli("convert gone.onnx -o out.tflite", status=1)
+
+
+def test_a_file_that_litert_cannot_run_gets_a_warning(cli):
+    text = "g (int64[2] x, int64[2] k) => (int64[2] y) { y = Div (x, k) }"
+    Path("m.onnx").write_bytes(onnx_model(text))
+    result = CliRunner().invoke(main, "convert m.onnx -o out.tflite")
+    assert "LiteRT cannot run this file, since it lacks FLOOR_DIV on int64" in result.stderr
+    assert interp.load("out.tflite").run(np.int64([7, -7]), np.int64([3, 3]))["y"].tolist() == [
+        2,
+        -2,
+    ]
+    assert cli("convert m.onnx -o out.circle --json")["beyond_litert"] == []

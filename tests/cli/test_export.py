@@ -31,11 +31,11 @@ def test_max_ram_counts_the_arena_and_the_stack(cli):
 
 
 @pytest.mark.parametrize(
-    ("kind", "operand", "dtype"),
-    [("WHERE", fed([True, False]), np.int64), ("COMPLEX_ABS", fed([1j], np.complex64), np.float32)],
+    ("kind", "operands", "dtype"),
+    [("WHERE", [fed([True, False])], np.int64), ("EQUAL", [fed([b"a"], object)] * 2, bool)],
 )
-def test_an_operator_without_a_native_form_is_named(cli, kind, operand, dtype):
-    Path("other.tflite").write_bytes(write_tflite(build(kind, operand, dtype=dtype)[0]))
+def test_an_operator_without_a_native_form_is_named(cli, kind, operands, dtype):
+    Path("other.tflite").write_bytes(write_tflite(build(kind, *operands, dtype=dtype)[0]))
     assert f"no native form of {kind} #0" in cli("export other.tflite --target aarch64 -o out", 1)
 
 

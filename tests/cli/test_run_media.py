@@ -47,6 +47,13 @@ def test_real_classifiers(real, model, arguments, expected):
     assert expected in (best["id"], best["label"])
 
 
+def test_an_image_of_int8_values_is_not_answered_wrongly(real, cli):
+    assert "--dtype int8" in cli("run real/person_detect_int8.tflite person.bmp", status=1)
+    assert (
+        items(real("person_detect_int8", "no_person.bmp --top 1 --backend reference"))[0]["id"] == 0
+    )
+
+
 def test_two_dogs_get_boxes(real):
     dogs = items(real("ssd_mobilenet_v1_coco_uint8", "pets.jpg -o out.png --backend reference"))
     assert [(dog["label"], round(dog["score"], 3)) for dog in dogs] == [
@@ -145,4 +152,7 @@ def test_a_plain_run_imports_nothing_that_it_does_not_use(cli):
     command = [sys.executable, "-c", f"import sys; sys.path.insert(0, {str(root)!r}); {script}"]
     modules = set(subprocess.check_output(command, text=True).splitlines()[-1].split())
     assert modules.isdisjoint({"PIL", "rich", "jinja2", "dask", "soundfile", "csv"})
-    assert {name for name in modules if "tools." in name} == {"interp.tools.scores"}
+    assert {name for name in modules if "tools." in name} == {
+        "interp.tools.arguments",
+        "interp.tools.values",
+    }

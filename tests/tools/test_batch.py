@@ -67,6 +67,7 @@ def test_accuracy_by_folder(cli, photos):
         lambda names: "\n".join(name.split("/")[0] for name in names),
         lambda names: "label\n" + "\n".join(name.split("/")[0].upper() for name in names),
         lambda names: "\n".join(f"{n} {COLOURS.index(n.split('/')[0])}" for n in reversed(names)),
+        lambda names: "label,size,file\n" + "\n".join(f"{n.split('/')[0]},4,{n}" for n in names),
         lambda names: (
             "\ufeffTitle;;\r\nfile;size;Label\r\n"
             + "".join(f"{n.replace('/', chr(92))};4;{n.split('/')[0]}\r\n" for n in names)
@@ -134,6 +135,48 @@ def test_a_stack_that_does_not_suit_is_refused_at_once(stack, tmp_path):
         batch(model, stack[0], tmp_path / "out.npy")
     with pytest.raises(InputError, match="would replace the data"):
         batch(model, stack[0], stack[0])
+
+
+@pytest.mark.parametrize(
+    "data", ["many.npy few.npy", "b=few.npy a=many.npy", "both.npz", "first second", "first b.npy"]
+)
+def test_a_model_with_several_inputs(cli, data):
+    many = np.float32([[5, 7], [6, 8], [7, 9]])
+    few = np.float32([[1, 2]] * 3)
+    np.save("many.npy", many)
+    np.save("few.npy", few)
+    np.savez("both.npz", b=few, a=many)
+    for folder, rows in ("first", many), ("second", few):
+        Path(folder).mkdir()
+        for number, row in enumerate(rows):
+            np.save(f"{folder}/{number}.npy", row)
+    cli(f"batch model.tflite {data} --backend reference -o out.csv")
+    table = np.loadtxt("out.csv", delimiter=",", skiprows=1, usecols=range(1, 5))
+    np.testing.assert_array_equal(table, np.c_[many - few, many + few])
+
+
+def test_inputs_that_do_not_pair_up_are_refused(cli):
+    np.savez("uneven.npz", a=np.zeros((3, 2)), b=np.zeros((2, 2)))
+    for name in "first/0", "first/1", "second/0", "second/2":
+        Path(name).parent.mkdir(exist_ok=True)
+        np.save(name, np.zeros(2))
+    line = "batch model.tflite -o out.csv"
+    assert "have [3, 2] samples" in cli(f"{line} uneven.npz", status=1)
+    assert "differ: ('1.npy', '2.npy')" in cli(f"{line} first second", status=1)
+    assert "missing input(s): 'b'" in cli(f"{line} first", status=1)
+
+
+def test_each_row_of_a_table_is_a_sample(cli):
+    saved(identity((1, 2), np.float32), "same.tflite")
+    written(".", "rows.csv", "b,kind,a\n1.5,oak,2\n3,ash,4\n")
+    cli("batch same.tflite rows.csv --columns a,b -o out.npy")
+    assert np.load("out.npy").tolist() == [[2, 1.5], [4, 3]]
+
+
+def test_the_first_sample_settles_a_dynamic_size(stack, tmp_path):
+    model = interp.load(identity((1, None), np.float32), "reference")
+    batch(model, stack[0], tmp_path / "out.npy", workers=1)
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), stack[1])
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".npy"])

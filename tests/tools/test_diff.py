@@ -45,7 +45,7 @@ def test_lines_up_a_float_and_a_quantised_resnet(models, change):
     result = compare_resnets(models, change)
     assert all(each.operation == each.other_operation for each in result.layers)
     assert sum("CONV_2D" in each.operation for each in result.layers) == 9
-    assert (result.first_wrong, result.unmatched) == (None, ([], []))
+    assert (result.first_wrong, result.first_saturated, result.unmatched) == (None, None, ([], []))
 
 
 @pytest.mark.parametrize("layer", [1, 5, 9])
@@ -68,6 +68,40 @@ def test_a_scale_that_only_its_reader_suffers_from_is_traced_back(models):
     result = compare_resnets(models, lambda graph: rescale(2, *graph.operations[1].outputs))
     assert result.first_wrong.operation == "CONV_2D #2"
     assert "(from CONV_2D #1) or of its weights is 2 times" in result.first_wrong.note
+
+
+def test_a_scale_that_is_slightly_off_is_found_by_its_bias(models):
+    result = compare_resnets(models, lambda graph: rescale(1.03, *graph.operations[8].outputs))
+    assert result.first_wrong.operation == "CONV_2D #9"
+    assert result.first_wrong.snr > result.min_snr
+
+
+@pytest.mark.parametrize("layer", [2, 6, 9])
+def test_a_narrow_range_that_does_little_harm_is_still_named(models, layer):
+    result = compare_resnets(models, lambda graph: rescale(0.5, *graph.operations[layer].outputs))
+    assert result.first_saturated.operation == f"CONV_2D #{layer}"
+
+
+@pytest.mark.parametrize(("bias", "is_wrong"), [(0, False), (1, True)])
+def test_a_bias_of_zeros_may_have_any_scale(bias, is_wrong):
+    def layer(bias_scale):
+        builder, unit = Builder(), Quantization.of(1)
+        x = builder.input("x", (1, 1), np.int8, unit)
+        weights = builder.constant(np.int8([[1]]), unit)
+        offset = builder.constant(np.int32([bias]), Quantization.of(bias_scale))
+        return builder.module(builder.op("FULLY_CONNECTED", x, weights, offset))
+
+    assert bool(compare(layer(1), layer(1.015)).first_wrong) == is_wrong
+    assert not compare(layer(1.015), layer(1.015)).first_wrong
+
+
+def test_a_tensor_of_many_pieces_counts_whole():
+    x = np.full(100_001, 2, np.float32)
+    x[-1] = 130
+    [layer] = compare(
+        identity(x.shape, x.dtype), identity(x.shape, np.int8, Quantization.of(1)), [x]
+    ).layers
+    assert (layer.count, layer.noise, layer.signal) == (x.size, 9, 400_000 + 130**2)
 
 
 def test_measures():

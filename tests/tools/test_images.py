@@ -3,6 +3,7 @@ import pytest
 from PIL import Image
 
 from interp import InputError, Quantization
+from interp.tools.media.signs import look_signed
 from tests.tools.samples import normalized, received, written
 
 PIXELS = np.uint8(
@@ -106,3 +107,21 @@ def test_bad_images_are_named(tmp_path, photo):
     ]:
         with pytest.raises(InputError, match=cause):
             received(path, SHAPE, np.uint8)
+
+
+def test_int8_values_saved_as_an_image_are_not_taken_for_pixels(tmp_path):
+    values = np.tile(np.arange(-42, 42, 4, dtype=np.int8), (40, 1))
+    path = tmp_path / "tensor.bmp"
+    Image.fromarray(values.view(np.uint8)).save(path)
+    with pytest.raises(InputError, match="--dtype int8"):
+        received(path, values.shape, np.int8)
+    np.testing.assert_array_equal(received(path, values.shape, np.int8, holds="int8"), values)
+    assert received(path, values.shape, np.int8, holds="uint8")[0, 0] == 256 - 42 - 128
+    Image.fromarray(np.where(values < 0, 255, 0).astype(np.uint8)).save(path)
+    assert received(path, values.shape, np.int8)[0, 0] == 127
+
+
+def test_noise_does_not_look_like_int8_values():
+    rng = np.random.default_rng(0)
+    images = (rng.integers(0, 256, (size, size), np.uint8) for size in (8, 28, 96) * 100)
+    assert not any(map(look_signed, images))

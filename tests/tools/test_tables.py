@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+import interp
 from interp import InputError, Quantization
-from tests.tools.samples import received, written
+from interp.tools.predict import predict
+from tests.runtime.small_models import identity
+from tests.tools.samples import received, with_metadata, written
 
 HALVES = {"dtype": np.int8, "quantization": Quantization.of(0.5)}
 
@@ -25,7 +28,7 @@ HALVES = {"dtype": np.int8, "quantization": Quantization.of(0.5)}
     ],
 )
 def test_ways_to_write_the_same_numbers(tmp_path, text):
-    array = received(written(tmp_path, "x.csv", text), (1, 2, 2))
+    array = received(written(tmp_path, "x.csv", text), (1, 2, 2), columns="all")
     assert array.tolist() == [[[0.5, -1.25], [3, 1000.5]]]
 
 
@@ -33,12 +36,16 @@ def test_ways_to_write_the_same_numbers(tmp_path, text):
     ("text", "cause"),
     [
         ("1,x\n3,4", "line 1: 'x' is not a number"),
-        ("a,b\n#DIV/0!,n/a\n3,4", "line 2: '#DIV/0!' is not a number"),
+        ("x1,x2\n#DIV/0!,n/a\n3,4", "line 2: '#DIV/0!' is not a number"),
         (",2\n3,4", "line 1: a cell is empty"),
         ("1,2,3", "takes 2 value.*found 3"),
         ("1,234;2", "two ways.*--decimal"),
         ("0,5\n1,5", "two ways"),
         ("0,1\n2.5,3", "may be a header"),
+        ("b,a\n1,2", "names the columns .'b', 'a'.*--columns"),
+        ("x2,x1\n1,2", "names the columns"),
+        ("b,a,notes\n1,2,", "names the columns"),
+        ("x1,x2\n1,2\n3", "line 3: a cell is empty"),
         ("a,b\n", "no numbers"),
         ("1,2".encode("utf-16"), "not UTF-8"),
     ],
@@ -46,6 +53,42 @@ def test_ways_to_write_the_same_numbers(tmp_path, text):
 def test_a_refusal_names_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         received(written(tmp_path, "x.csv", text), (1, 2))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "width,leaf length\n1,2.5",
+        "Leaves\n\nLeaf_Length;id;WIDTH;kind\ncm;;cm;kind\n2,5;n/a;1;oak",
+        "leaf-length width\n2.5 1",
+    ],
+)
+def test_columns_are_found_by_name(tmp_path, text):
+    path = written(tmp_path, "x.csv", text)
+    assert received(path, (1, 2), columns="width,leaf length").tolist() == [[1, 2.5]]
+    with pytest.raises(InputError):
+        received(path, (1, 2), columns=["width", "height"])
+
+
+def test_columns_need_a_header_that_has_each_once(tmp_path):
+    for text, cause in (
+        ("1,2", "no header"),
+        ("a,c\n1,2", "no columns named 'b'"),
+        ("a,b,b\n1,2,3", "2 columns named 'b'"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            received(written(tmp_path, "x.csv", text), (1, 2), columns="a,b")
+
+
+@pytest.mark.parametrize("text", ["b,a\n2.5,1", "1,2.5"])
+def test_the_metadata_may_name_the_columns(tmp_path, text):
+    notes = {"files": [{"name": "features.txt", "type": 2}]}
+    module = with_metadata(identity((1, 2), np.float32), inputs=[notes])
+    module.attachments["features.txt"] = b"a\nb"
+    prediction = predict(
+        interp.load(module, "reference"), written(tmp_path, "x.csv", text), decimal="."
+    )
+    assert [array.tolist() for array in prediction.outputs.values()] == [[[1, 2.5]]]
 
 
 def test_the_decimal_mark_settles_it(tmp_path):

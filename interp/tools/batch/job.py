@@ -24,8 +24,8 @@ RANKS = 5  # for top-5 accuracy
 
 class Sample(NamedTuple):
     name: str
-    source: Any
-    """A path, a `File` or an array, or the error that reading it gave."""
+    sources: tuple[Any, ...]
+    """For each input, a path, a `File` or an array, or else the error that reading one gave."""
     truth: Truth | None
 
 
@@ -50,8 +50,7 @@ class Job:
 
     @functools.cached_property
     def predictor(self) -> Predictor:
-        runner = self.model if self.signature is None else self.model.signature(self.signature)
-        predictor = Predictor(runner, reading=self.reading)
+        predictor = Predictor(self.model.signature(self.signature), reading=self.reading)
         predictor.meanings = list(self.form.meanings)  # the label file may be on another machine
         return predictor
 
@@ -63,16 +62,17 @@ class Job:
     def _outcome(self, sample: Sample, session: Session) -> Outcome:
         predictor, truth = self.predictor, sample.truth
         try:
-            if isinstance(sample.source, Error):
-                raise sample.source
-            feed = predictor.reader.read([sample.source])
+            for source in sample.sources:
+                if isinstance(source, Error):
+                    raise source
+            feed = predictor.reader.read(sample.sources)
         except SetupError:
             raise
         except Error as error:
             return Outcome(self.form.gap(), error=str(error))
         try:
             session.reset()
-            prediction = predictor.answer(feed, functools.partial(_run, session))
+            prediction = predictor.answer(feed, functools.partial(run_in, session))
             record = self.form.record(sample.name, truth.text if truth else "", prediction)
         except Error as error:
             return Outcome(self.form.gap(), error=f"{sample.name}: {error}")
@@ -83,7 +83,7 @@ class Job:
         return Outcome(record)
 
 
-def _run(session: Session, *inputs: Array) -> dict[str, Array]:
+def run_in(session: Session, *inputs: Array) -> dict[str, Array]:
     for position, array in enumerate(gather_inputs(session.inputs, inputs, {})):
         session.set_input(position, array)
     session.run()

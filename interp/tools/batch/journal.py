@@ -15,6 +15,7 @@ from pathlib import Path
 
 from interp.errors import SetupError
 from interp.tools.batch.job import Outcome
+from interp.tools.files import write_atomically
 
 _SECONDS_BETWEEN_SAVES = 1.0
 
@@ -53,16 +54,15 @@ class Tally:
         )
 
 
-def journal_paths(output: Path) -> tuple[Path, Path, Path]:
-    part, progress, draft = (Path(f"{output}.{end}") for end in ("part", "progress", "draft"))
-    return part, progress, draft
+def journal_paths(output: Path) -> tuple[Path, Path]:
+    return Path(f"{output}.part"), Path(f"{output}.progress")
 
 
 class Journal:
     def __init__(self, output: Path, fingerprint: str, header: bytes, total: int) -> None:
         """`fingerprint` stands for all that the records depend on."""
         self._output = output
-        self._part, self._progress, self._draft = journal_paths(output)
+        self._part, self._progress = journal_paths(output)
         self._fingerprint = fingerprint
         # One attribute, so that an interrupt cannot come between the two.
         self._sound = self._resumed() or (0, Tally(total))
@@ -97,8 +97,7 @@ class Journal:
         os.fsync(self._stream.fileno())
         size, tally = self._sound
         saved = {"fingerprint": self._fingerprint, "size": size, "tally": asdict(tally)}
-        self._draft.write_text(json.dumps(saved))
-        self._draft.replace(self._progress)
+        write_atomically(self._progress, json.dumps(saved).encode())
         self._saved_at = time.monotonic()
 
     def _resumed(self) -> tuple[int, Tally] | None:

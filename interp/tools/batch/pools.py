@@ -80,12 +80,11 @@ class _Parcel(UserList[Sample]):
 
 
 def _with_bytes(sample: Sample) -> Sample:
-    if not isinstance(sample.source, str):
-        return sample
     try:
-        return sample._replace(source=File.read(sample.source))
+        sources = tuple(File.read(x) if isinstance(x, str) else x for x in sample.sources)
     except Error as error:
-        return sample._replace(source=error)
+        sources = (error,)
+    return sample._replace(sources=sources)
 
 
 def _adopt(job: Job) -> None:

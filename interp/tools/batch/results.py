@@ -17,9 +17,10 @@ from interp.errors import InputError, SetupError
 from interp.ir import Array, DType
 from interp.ir.description import jsonable
 from interp.runtime.ports import Port
-from interp.tools.answers import Meaning, real_values
+from interp.tools.answers import Meaning
 from interp.tools.predict import Prediction
 from interp.tools.sheets import as_text
+from interp.tools.values import real_values
 
 _MOST_COLUMNS = 16_384  # that a spreadsheet opens
 

@@ -12,28 +12,30 @@ from pathlib import Path
 
 import numpy as np
 
-from interp.api import Model
-from interp.errors import SetupError
+from interp.api import Model, Runner
+from interp.errors import Error, SetupError
 from interp.formats import write_tflite
 from interp.formats.places import blaming
 from interp.runtime.inputs import gather_inputs, split_batch
+from interp.runtime.ports import Port
 from interp.runtime.settings import usable_cpus
 from interp.tools.answers import Labels, Meaning, Scores, meanings_of
 from interp.tools.batch import pools
-from interp.tools.batch.data import Files, Stack, open_data
-from interp.tools.batch.job import RANKS, Job, Sample
+from interp.tools.batch.data import DataSet, Stack, open_data
+from interp.tools.batch.job import RANKS, Job, Sample, run_in
 from interp.tools.batch.journal import Journal, Tally, journal_paths
 from interp.tools.batch.results import FORMS
 from interp.tools.batch.truth import Truth, read_truths
 from interp.tools.files import PathLike
 from interp.tools.media.options import Reading
+from interp.tools.media.reader import Reader
 
 _CHUNK_SAMPLES, _CHUNK_BYTES = 64, 8 << 20
 
 
 def batch(
     model: Model,
-    data: PathLike,
+    data: PathLike | Sequence[PathLike],
     output: PathLike,
     *,
     truth: PathLike | None = None,
@@ -49,26 +51,26 @@ def batch(
     """Write a record for each sample, in order, or resume a run that was interrupted.
 
     Args:
-        model: With one input. Load it with `threads=1`, since each worker gets a copy.
-        data: A folder, a glob or a stacked .npy file.
+        model: Load it with `threads=1`, since each worker gets a copy.
+        data: A folder, a glob, a table or stacked arrays. For several inputs, a list of those in
+            the model's order or as NAME=DATA, or one .npz file.
         output: A .csv, .jsonl or .npy file.
         truth: A file of true labels, or `"folders"` for the name of each sample's folder.
         workers: Processes on this machine. By default, one for each CPU.
         scheduler: The address of a Dask scheduler, whose workers are used instead.
         on_progress: Called at the start, and whenever more samples are done.
     """
-    runner, output = model if signature is None else model.signature(signature), Path(output)
-    if len(runner.inputs) != 1:
-        raise SetupError(f"a batch needs a model with one input, and this has {len(runner.inputs)}")
+    runner, output = model.signature(signature), Path(output)
     if output.suffix not in FORMS:
         raise SetupError(f"{output}: the name must end in one of {', '.join(FORMS)}")
     meanings = meanings_of(runner, labels, top or (RANKS if truth else None), min_score)
-    form = FORMS[output.suffix](runner.outputs, meanings, truth is not None)
-    job = Job(model, signature, reading, form, _judged(meanings) if truth else None)
+    reader = Reader(runner, reading)
     given = [path for path in (truth, labels) if isinstance(path, str | os.PathLike)]
-    samples = open_data(data, ignored=[output, *journal_paths(output), *given])
-    _check_stack(samples, job, data, output)
-    truths = read_truths(truth, samples, job.judged) if truth and job.judged else None
+    samples = open_data(_arguments(data), reader, [output, *journal_paths(output), *given])
+    _check_stacks(samples, reader, output)
+    form = FORMS[output.suffix](_outputs(runner, reader, samples), meanings, truth is not None)
+    job = Job(model, signature, reading, form, _judged(meanings) if truth else None)
+    truths = read_truths(truth, samples.leader, job.judged) if truth and job.judged else None
     header, fingerprint = form.header(len(samples)), _fingerprint(job, samples, truths)
     with blaming(output):
         journal = Journal(output, fingerprint, header, len(samples))
@@ -87,6 +89,11 @@ def batch(
     return journal.tally
 
 
+def _arguments(data: PathLike | Sequence[PathLike]) -> list[str]:
+    paths = [data] if isinstance(data, str | os.PathLike) else data
+    return [os.fspath(path) for path in paths]
+
+
 def _judged(meanings: Sequence[Meaning]) -> Scores:
     scores = [meaning for meaning in meanings if isinstance(meaning, Scores)]
     if not scores:
@@ -94,42 +101,45 @@ def _judged(meanings: Sequence[Meaning]) -> Scores:
     return replace(max(scores, key=lambda meaning: meaning.classes or 0), top=RANKS)
 
 
-def _check_stack(samples: Files | Stack, job: Job, data: PathLike, output: Path) -> None:
-    """Its samples are all of one type, so if the first does not suit the model, none does."""
-    if isinstance(samples, Stack):
-        if Path(data).resolve() == output.resolve():
-            raise SetupError(f"{output}: the results would replace the data")
-        ports = job.predictor.runner.inputs
-        with blaming(data):
-            [frame] = job.predictor.reader.read(
-                [np.zeros_like(samples.sources(range(1))[0])]
-            ).frames
-            split_batch(ports, gather_inputs(ports, frame, {}), stateful=True)
+def _check_stacks(samples: DataSet, reader: Reader, output: Path) -> None:
+    """A stack's samples are all of one type, so if the first does not suit the model, none does."""
+    stacks = [part for part in samples.parts if isinstance(part, Stack)]
+    if any(Path(stack.path).resolve() == output.resolve() for stack in stacks):
+        raise SetupError(f"{output}: the results would replace the data")
+    if len(stacks) == len(samples.parts):
+        [frame] = reader.read(list(map(np.zeros_like, samples.sources(range(1))[0]))).frames
+        split_batch(reader.ports, gather_inputs(reader.ports, frame, {}), stateful=True)
 
 
-def _fingerprint(job: Job, samples: Files | Stack, truths: list[Truth] | None) -> str:
-    digest = hashlib.sha256(write_tflite(job.model.module))
-    digest.update(ascii((job.signature, job.reading, job.form, samples.fingerprint)).encode())
-    for truth in truths or ():
-        digest.update(ascii(truth.text).encode())
+def _outputs(runner: Runner, reader: Reader, samples: DataSet) -> Sequence[Port]:
+    """Where the model leaves an output's size open, the first sample settles it."""
+    if any(-1 in port.shape_signature[1:] for port in runner.outputs):
+        with contextlib.suppress(Error):  # it is reported when its turn comes
+            inputs = reader.read(samples.sources(range(1))[0]).frames[0]
+            arrays = run_in(runner.session(), *inputs)
+            return [replace(port, shape=arrays[port.name].shape) for port in runner.outputs]
+    return runner.outputs
+
+
+def _fingerprint(job: Job, samples: DataSet, truths: list[Truth] | None) -> str:
+    digest, parts = hashlib.sha256(write_tflite(job.model.module)), samples.parts
+    digest.update(ascii((job.signature, job.reading, job.form)).encode())
+    for text in (*(part.fingerprint for part in parts), *(truth.text for truth in truths or ())):
+        digest.update(ascii(text).encode())
     return digest.hexdigest()
 
 
-def _chunk_size(job: Job, samples: Files | Stack) -> int:
+def _chunk_size(job: Job, samples: DataSet) -> int:
     outputs = sum(math.prod(port.shape) * port.dtype.itemsize for port in job.form.outputs)
-    return max(
-        1, min(_CHUNK_SAMPLES, _CHUNK_BYTES // (samples.nbytes // len(samples) + outputs + 1))
-    )
+    return max(1, min(_CHUNK_SAMPLES, _CHUNK_BYTES // (samples.sample_bytes + outputs + 1)))
 
 
-def _chunks(
-    samples: Files | Stack, truths: list[Truth] | None, starts: range
-) -> Iterator[list[Sample]]:
+def _chunks(samples: DataSet, truths: list[Truth] | None, starts: range) -> Iterator[list[Sample]]:
     for start in starts:
         indices = range(start, min(start + starts.step, starts.stop))
         yield [
-            Sample(samples.name(index), source, truths[index] if truths else None)
-            for index, source in zip(indices, samples.sources(indices))
+            Sample(samples.leader.name(index), sources, truths[index] if truths else None)
+            for index, sources in zip(indices, samples.sources(indices))
         ]
 
 

@@ -13,12 +13,13 @@ from interp.errors import InputError
 from interp.formats.arrays import array_for, read_arrays
 from interp.formats.places import blaming
 from interp.tools.answers import Meaning
-from interp.tools.batch.data import Files, Stack
+from interp.tools.batch.data import Files, Part
 from interp.tools.files import File, PathLike
-from interp.tools.sheets import column_named, split_rows
+from interp.tools.sheets import LINES_OF_TITLE, column_named, plain, split_rows
 
 FOLDERS = "folders"
 _CLASS_HEADERS = ("truth", "label", "class", "category", "target")
+_SAMPLE_HEADERS = ("sample", "file", "filename", "file name", "path", "image")
 
 
 class Truth(NamedTuple):
@@ -27,7 +28,7 @@ class Truth(NamedTuple):
     """Several classes may have one name."""
 
 
-def read_truths(source: PathLike, data: Files | Stack, scores: Meaning) -> list[Truth]:
+def read_truths(source: PathLike, data: Part, scores: Meaning) -> list[Truth]:
     resolve = _resolver(scores)
     if source == FOLDERS:
         if not isinstance(data, Files):
@@ -48,13 +49,13 @@ def _resolver(scores: Meaning) -> Callable[[str], Truth]:
     """A class goes by its label, by any part of that between commas, or by its number."""
     wholes, parts = defaultdict(set), defaultdict(set)
     for index, label in enumerate(scores.labels):
-        wholes[_plain(label)].add(index)
+        wholes[plain(label)].add(index)
         for part in label.split(","):
-            parts[_plain(part)].add(index)
+            parts[plain(part)].add(index)
 
     @functools.cache
     def resolve(text: str) -> Truth:
-        classes = wholes.get(_plain(text)) or parts.get(_plain(text))
+        classes = wholes.get(plain(text)) or parts.get(plain(text))
         number = text.removesuffix(".0")
         if not classes and number.isdecimal() and int(number) < (scores.classes or 0):
             classes = {int(number)}
@@ -66,19 +67,14 @@ def _resolver(scores: Meaning) -> Callable[[str], Truth]:
     return resolve
 
 
-def _plain(text: str) -> str:
-    return " ".join(text.replace("_", " ").casefold().split())
-
-
-def _by_name(lines: list[str], data: Files | Stack) -> list[str] | None:
+def _by_name(lines: list[str], data: Part) -> list[str] | None:
     """From rows of a sample's name and its class. None if no row names a sample."""
     rows = [row if len(row) > 1 else row[0].rsplit(maxsplit=1) for row in split_rows(lines)]
-    columns = (column_named(row, _CLASS_HEADERS) for row in rows[:5])
-    column = next(filter(None, columns), 1)
+    sample, label = _columns(rows)
     given: defaultdict[str, set[str]] = defaultdict(set)
     for row in rows:
-        if len(row) > column:
-            given[row[0].replace("\\", "/")].add(row[column])
+        if len(row) > max(sample, label):
+            given[row[sample].replace("\\", "/")].add(row[label])
     found = [_lookup(given, data.name(index)) for index in range(len(data))]
     if not any(found):
         return None
@@ -86,6 +82,15 @@ def _by_name(lines: list[str], data: Files | Stack) -> list[str] | None:
         if len(texts) != 1:
             raise InputError(f"it gives {data.name(index)!r} {len(texts)} labels, and not one")
     return [min(texts) for texts in found]
+
+
+def _columns(rows: list[list[str]]) -> tuple[int, int]:
+    """Those of the samples' names and of the classes: the first two, unless a header says more."""
+    for header in rows[:LINES_OF_TITLE]:
+        if len(header) > 1 and (label := column_named(header, _CLASS_HEADERS)) is not None:
+            sample = column_named(header, _SAMPLE_HEADERS)
+            return (int(label == 0) if sample is None else sample), label
+    return 0, 1
 
 
 def _lookup(given: dict[str, set[str]], name: str) -> set[str]:
@@ -98,5 +103,5 @@ def _lookup(given: dict[str, set[str]], name: str) -> set[str]:
 
 def _in_order(lines: list[str], count: int) -> list[str]:
     texts = list(filter(None, (line.strip(' \t,;"') for line in lines)))
-    header = column_named(texts[:5], _CLASS_HEADERS)
+    header = column_named(texts[:LINES_OF_TITLE], _CLASS_HEADERS)
     return texts if header is None or len(texts) == count else texts[header + 1 :]

@@ -42,8 +42,7 @@ def export_model(
         raise InputError(f"there is no target {device!r}; the targets are {list(DEVICES)}")
     if not _IDENTIFIER.fullmatch(name):
         raise InputError(f"the name must be a C identifier that starts with a letter, not {name!r}")
-    model = api.load(source, backend="reference", optimize=optimize)
-    runner = model if signature is None else model.signature(signature)
+    runner = api.load(source, backend="reference", optimize=optimize).signature(signature)
     layout = lay_out(runner.graph, DEVICES[device])
     _check_ram(layout.arena_bytes, "its arena alone", max_ram)
     content, flash, stack = build_library(name, layout.contents, DEVICES[device])

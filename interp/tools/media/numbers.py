@@ -17,6 +17,8 @@ from interp.errors import InputError, SetupError
 from interp.ir import Array
 
 Line = tuple[int, str]
+Choose = Callable[[list[list[str]], list[int]], list[int]]
+"""From the headers and the positions of the columns that are not words, to those to read."""
 
 _SPECIAL = r"(?i:nan|inf|infinity)"
 _NUMBERS = {
@@ -46,21 +48,30 @@ class _Style(NamedTuple):
             return [line]
         return [cell.strip() for cell in cells]
 
+    def heads(self, cells: list[str], width: int) -> bool:
+        """A header may also name empty columns at the end. Any title has many spaces, though."""
+        return len(cells) == width if self.delimiter == " " else len(cells) >= width
+
     def number(self, cell: str) -> float | None:
         if not _NUMBERS[self.decimal].fullmatch(cell):
             return None
         return float(re.sub(rf"[^-+\w{self.decimal}]", "", cell).replace(",", "."))
 
 
-def read_numbers(lines: list[str], arrange: Callable[[Array], Array], decimal: str | None) -> Array:
+def read_numbers(
+    lines: list[str], decimal: str | None, choose: Choose, arrange: Callable[[Array], Array]
+) -> Array:
     """`arrange` gives a table of float64 the input's shape, or raises an `InputError`."""
-    body = _body(lines)
+    headings, body = _split(lines)
     readings: dict[bytes, Array] = {}
     errors = []
-    for style in _styles("\n".join(line for _, line in body), decimal):
+    header = headings[-1][1] if headings else ""
+    for style in _styles("\n".join(line for _, line in body), header, decimal):
         try:
-            values = arrange(_table(body, style))
+            values = arrange(_table(headings, body, style, choose))
             readings.setdefault(values.tobytes(), values)
+        except SetupError:
+            raise
         except InputError as error:
             errors.append(error)
     if len(readings) > 1:
@@ -76,8 +87,8 @@ def read_numbers(lines: list[str], arrange: Callable[[Array], Array], decimal: s
     return next(iter(readings.values()))
 
 
-def _body(lines: list[str]) -> list[Line]:
-    """The lines after any title and header, without empty rows and comments."""
+def _split(lines: list[str]) -> tuple[list[Line], list[Line]]:
+    """Any titles and headers, and the lines after them, without empty rows and comments."""
     rows = [
         (number, line.translate(_TYPOGRAPHY))
         for number, line in enumerate(lines, 1)
@@ -85,7 +96,7 @@ def _body(lines: list[str]) -> list[Line]:
     ]
     for position, (_, line) in enumerate(rows):
         if not _is_heading(line):
-            return rows[position:]
+            return rows[:position], rows[position:]
     raise InputError("it holds no numbers")
 
 
@@ -103,7 +114,7 @@ def _is_word(cell: str) -> bool:
     return bool(re.match(r"\D*[^\W\d]", cell)) and not _is_value(cell)
 
 
-def _styles(text: str, decimal: str | None) -> Iterator[_Style]:
+def _styles(text: str, header: str, decimal: str | None) -> Iterator[_Style]:
     """The likeliest first."""
     delimiters = [delimiter for delimiter in ";\t|" if delimiter in text][:1]
     if delimiters:
@@ -113,23 +124,29 @@ def _styles(text: str, decimal: str | None) -> Iterator[_Style]:
     else:
         styles = [_Style(",", "."), _Style(" ", ".")]
         if "," in text or decimal == ",":
-            styles += [_Style(",", ",")] * ('"' in text) + [_Style(" ", ",")]
+            commas_part_cells = "," in header.rstrip(",") and not decimal
+            styles += [_Style(",", ",")] * ('"' in text)
+            styles += [] if commas_part_cells else [_Style(" ", ",")]
     return (style for style in styles if decimal in (None, style.decimal))
 
 
-def _table(body: list[Line], style: _Style) -> Array:
+def _table(headings: list[Line], body: list[Line], style: _Style, choose: Choose) -> Array:
     """One long row if the rows differ in length, as when values are wrapped at a margin."""
-    cells = {number: style.cells(line) for number, line in body}
+    rows = {number: style.cells(line) for number, line in body}
+    width = max(map(len, rows.values()))
+    headers = [cells for _, line in headings if style.heads(cells := style.cells(line), width)]
     # Words all the way down a column name or annotate the samples.
-    columns = enumerate(zip(*cells.values())) if len(cells) > 1 else ()
+    columns = enumerate(zip(*rows.values())) if len(rows) > 1 else ()
     worded = {position for position, column in columns if all(map(_is_word, column))}
-    rows = [
-        [_number(cell, style, line) for position, cell in enumerate(row) if position not in worded]
-        for line, row in cells.items()
-    ]
-    if len(set(map(len, rows))) > 1:
-        rows = [[value for row in rows for value in row]]
-    return np.array(rows)
+    chosen = choose(headers, [position for position in range(width) if position not in worded])
+    table = []
+    for line, row in rows.items():
+        # Below a header, a short row has lost its last cells.
+        cells = row + [""] * (max(map(len, headers), default=0) - len(row))
+        table.append([_number(cells[at], style, line) for at in chosen if at < len(cells)])
+    if len(set(map(len, table))) > 1:
+        table = [[value for row in table for value in row]]
+    return np.array(table)
 
 
 def _number(cell: str, style: _Style, line: int) -> float:

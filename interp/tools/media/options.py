@@ -22,6 +22,8 @@ class Reading:
     """What a raw or text file holds. With `int8`, an image's bytes are stored values too."""
     decimal: str | None = None
     """The decimal mark of a text file."""
+    columns: str | Sequence[str] | None = None
+    """The names of a table's columns in the model's order, or `"all"` for the file's own order."""
     stream: bool = False
     """Whether an array holds a sequence of frames, and each frame of a clip is answered."""
     hop: int | None = None
@@ -35,6 +37,10 @@ class Reading:
         numbers = [*(self.range or ()), *(self.mean or ()), *(self.std or ())]
         if not all(map(math.isfinite, numbers)) or 0 in (self.std or ()):
             raise SetupError("--range, --mean and --std must be finite, and --std not zero")
+
+    @property
+    def column_names(self) -> Sequence[str]:
+        return self.columns.split(",") if isinstance(self.columns, str) else self.columns or ()
 
     @property
     def normalization(self) -> tuple[Sequence[float], Sequence[float]] | None:

@@ -16,16 +16,18 @@ from interp.formats.places import blaming
 from interp.ir import Array
 from interp.runtime.inputs import in_port_order
 from interp.tools.files import File
+from interp.tools.media import audio, tables
 from interp.tools.media.layout import Layout
 from interp.tools.media.options import Reading
 from interp.tools.media.pixels import pixel_scaler
+from interp.tools.media.signs import look_signed
 from interp.tools.notes import notes_on
 
 if TYPE_CHECKING:
     from PIL import Image
 
 _RAW_SUFFIXES = (".bin", ".raw")
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 _SOUND_SUFFIXES = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf")
 
 
@@ -46,14 +48,14 @@ class Reader:
     """Reads inputs for one entry point. A source is a path, a `File` or an array."""
 
     def __init__(self, runner: Runner, reading: Reading | None = None) -> None:
-        self._ports = runner.inputs
+        self.ports = runner.inputs
         self._notes = notes_on(runner, "inputs")
         self._reading = reading or Reading()
         self._scalers: dict[int, Callable[[Array], Array]] = {}
 
     def read(self, sources: Sequence[Any], named: Mapping[str, Any] | None = None) -> Feed:
         """An input with one frame goes with every frame of the others."""
-        ordered = in_port_order(self._ports, sources, named or {})
+        ordered = in_port_order(self.ports, sources, named or {})
         inputs = [self._read(position, source) for position, source in enumerate(ordered)]
         if self._reading.normalization and not any(each.holds_pixels for each in inputs):
             raise InputError("--range, --mean and --std scale pixels, and no input holds any")
@@ -66,6 +68,12 @@ class Reader:
         ]
         return Feed(frames, next((each.photo for each in inputs if each.photo), None))
 
+    def table(self, position: int, file: File) -> Array:
+        """The numbers in a text file, before any scaling."""
+        return tables.read_text(
+            file.lines(), self.ports[position], self._notes[position], self._reading
+        )
+
     def _read(self, position: int, source: Any) -> _Input:
         if isinstance(source, str | os.PathLike):
             source = File.read(source)
@@ -75,16 +83,14 @@ class Reader:
             return self._from_file(position, source)
 
     def _from_file(self, position: int, file: File) -> _Input:
-        from interp.tools.media import audio, tables  # a run on arrays starts faster without these
-
-        port, notes, reading = self._ports[position], self._notes[position], self._reading
+        port, notes, reading = self.ports[position], self._notes[position], self._reading
         suffix = PurePath(file.name).suffix.lower()
         if suffix in _SOUND_SUFFIXES:
             return _Input(audio.read_frames(file.content, port, notes, reading))
         if suffix in _RAW_SUFFIXES:
             array = tables.read_raw(file.content, port, reading)
-        elif suffix in _TEXT_SUFFIXES:
-            array = tables.read_text(file.lines(), port, reading)
+        elif suffix in TEXT_SUFFIXES:
+            array = self.table(position, file)
         elif file.content.startswith(NUMPY_MAGICS):
             array = array_for(port.name, read_arrays(file.content))
         else:
@@ -92,7 +98,7 @@ class Reader:
         return self._from_array(position, array)
 
     def _from_array(self, position: int, array: Array) -> _Input:
-        port, reading = self._ports[position], self._reading
+        port, reading = self.ports[position], self._reading
         holds_pixels = array.dtype == np.uint8 and bool(
             reading.normalization or (reading.dtype == "uint8" and port.dtype != np.uint8)
         )
@@ -104,15 +110,23 @@ class Reader:
     def _from_image(self, position: int, content: bytes) -> _Input:
         from interp.tools.media.images import open_image, resized_pixels  # these need Pillow
 
-        port, photo = self._ports[position], open_image(content)
+        port, photo = self.ports[position], open_image(content)
         layout = Layout.of(port.shape_signature)
         if layout is None:
             raise InputError(f"input {port.name!r} is {port}, which is no image")
-        pixels = layout.tensor(resized_pixels(photo, layout))
-        return _Input([self._scaled(position, pixels)], photo, holds_pixels=True)
+        pixels = resized_pixels(photo, layout)
+        # A tensor that is saved as an image has the input's size, and no colours.
+        may_be_tensor = photo.mode == "L" and photo.size == (layout.width, layout.height)
+        is_in_doubt = port.dtype == np.int8 and not self._reading.dtype
+        if may_be_tensor and is_in_doubt and look_signed(pixels[..., 0]):
+            raise InputError(
+                "its pixels wrap from white to black, as int8 values do when saved as an image; "
+                "give --dtype int8 if that is what they are, or else --dtype uint8"
+            )
+        return _Input([self._scaled(position, layout.tensor(pixels))], photo, holds_pixels=True)
 
     def _scaled(self, position: int, pixels: Array) -> Array:
         if position not in self._scalers:
-            port, notes = self._ports[position], self._notes[position]
+            port, notes = self.ports[position], self._notes[position]
             self._scalers[position] = pixel_scaler(port, notes, self._reading)
         return self._scalers[position](pixels)

@@ -8,14 +8,15 @@ import math
 import numpy as np
 
 from interp.errors import InputError, SetupError
+from interp.formats.metadata import TensorNotes
 from interp.ir import Array, DType
 from interp.runtime.inputs import dequantized
 from interp.runtime.ports import Port
+from interp.tools.media.columns import choose_columns
 from interp.tools.media.layout import Layout
 from interp.tools.media.numbers import read_numbers
 from interp.tools.media.options import Reading
-
-_CLEARLY_SMOOTHER = 0.8
+from interp.tools.media.signs import look_unsigned
 
 
 def read_raw(content: bytes, port: Port, reading: Reading) -> Array:
@@ -30,7 +31,7 @@ def read_raw(content: bytes, port: Port, reading: Reading) -> Array:
         values = _arranged(np.frombuffer(content, dtype.newbyteorder("<"))[None], port, reading)
     except InputError as error:
         raise InputError(f"{error}; --dtype gives the file's type, if it is not {dtype}") from None
-    if layout and dtype == np.int8 and not reading.dtype and _is_smoother_unsigned(values, layout):
+    if layout and dtype == np.int8 and not reading.dtype and look_unsigned(values, layout):
         raise SetupError(
             "its bytes look like pixels of 0 to 255, and the input is int8; give --dtype uint8 "
             "if they are, or --dtype int8 to use them as they are"
@@ -38,9 +39,13 @@ def read_raw(content: bytes, port: Port, reading: Reading) -> Array:
     return values
 
 
-def read_text(lines: list[str], port: Port, reading: Reading) -> Array:
+def read_text(lines: list[str], port: Port, notes: TensorNotes, reading: Reading) -> Array:
+    def choose(headers: list[list[str]], usable: list[int]) -> list[int]:
+        wanted = reading.column_names or (notes.labels if headers else ())
+        return choose_columns(headers, usable, wanted)
+
     arrange = functools.partial(_arranged, port=port, reading=reading)
-    values = read_numbers(lines, arrange, reading.decimal)
+    values = read_numbers(lines, reading.decimal, choose, arrange)
     dtype = _stated_dtype(reading) or _meant_dtype(values, port)
     if dtype.kind not in "iub":
         return values
@@ -102,13 +107,3 @@ def _holds(dtype: DType, values: Array) -> bool:
     """Text is read as float64, which is exact up to 2**53."""
     with np.errstate(invalid="ignore"):
         return bool(np.all((values.astype(dtype) == values) & (np.abs(values) < 2**53)))
-
-
-def _is_smoother_unsigned(values: Array, layout: Layout) -> bool:
-    """Read with the wrong sign, a photo jumps wherever it crosses mid-grey."""
-    axis = -1 if layout.channels_first else -2
-    signed, unsigned = (
-        np.abs(np.diff(values.view(dtype).astype(np.int16), axis=axis)).sum()
-        for dtype in (np.int8, np.uint8)
-    )
-    return bool(unsigned < _CLEARLY_SMOOTHER * signed)

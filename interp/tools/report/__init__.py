@@ -10,6 +10,7 @@ from interp.tools.extras import require
 from interp.tools.profile import name_of, profile
 from interp.tools.report.ranges import tensor_ranges
 from interp.tools.samples import made_up_inputs
+from interp.tools.units import duration, size
 
 
 def report(runner: Runner, *inputs: Any, title: str = "model", runs: int | None = None) -> str:
@@ -28,7 +29,7 @@ def report(runner: Runner, *inputs: Any, title: str = "model", runs: int | None 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(count="{:,}".format, duration=_duration, size=_size, name=name_of)
+    environment.filters.update(count="{:,}".format, duration=duration, size=size, name=name_of)
     page: str = environment.get_template("page.html").render(
         title=title,
         runner=runner,
@@ -39,12 +40,3 @@ def report(runner: Runner, *inputs: Any, title: str = "model", runs: int | None 
         has_input=bool(inputs),
     )
     return page
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1e3:,.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.2f} µs"
-
-
-def _size(nbytes: float) -> str:
-    unit, name = (1 << 20, "MiB") if nbytes >= 1 << 20 else (1 << 10, "KiB")
-    return f"{nbytes / unit:,.1f} {name}"

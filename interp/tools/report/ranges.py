@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from interp.ir import Array
-from interp.runtime.inputs import dequantized
 from interp.runtime.tracing import Layer, Trace
-from interp.tools.answers import real_values
 from interp.tools.tracing import count_flaws
+from interp.tools.values import real_limits, real_values
 
 Interval = tuple[float, float]
 
@@ -30,28 +29,20 @@ def tensor_ranges(trace: Trace, is_real: bool) -> list[TensorRange]:
     """What a made-up input gives means nothing, so only a real one's values are reported."""
     found = []
     for layer in trace.layers:
-        limits, real = _limits(layer), real_values(trace[layer.name], layer.port)
+        limits, real = real_limits(layer.port), real_values(trace[layer.name], layer.port)
         operands = layer.operation.operands if layer.operation else []
         if real.dtype.kind != "f" or (operands and all(t.is_constant for t in operands)):
             continue
         if is_real:
             ends = [limit for limit in limits or () if limit]
-            at_limits = np.isin(real, ends).sum() / (real.size or 1)
+            at_limits = sum(np.count_nonzero(real == end) for end in ends) / (real.size or 1)
             found.append(TensorRange(layer, limits, _extremes(real), at_limits, count_flaws(real)))
         elif limits:
             found.append(TensorRange(layer, limits, None, 0, ""))
     return found
 
 
-def _limits(layer: Layer) -> Interval | None:
-    port = layer.port
-    if not (port.quantization and port.quantization.per_tensor and port.dtype.kind in "iu"):
-        return None
-    stored = np.iinfo(port.dtype)
-    low, high = dequantized(np.array([stored.min, stored.max], float), port).tolist()
-    return (low, high) if low < high else None
-
-
 def _extremes(values: Array) -> Interval | None:
-    finite = values[np.isfinite(values)]
+    is_finite = np.isfinite(values)
+    finite = values if is_finite.all() else values[is_finite]
     return (float(finite.min()), float(finite.max())) if finite.size else None

@@ -86,7 +86,7 @@ def match_layers(
             by_kind[b.kind(layer)].append(layer)
     for layer in a.unmatched():
         if layer.operation and (twins := _twins(by_kind[a.kind(layer)], a.anchors(layer), b)):
-            twin = min(twins, key=lambda twin: distance(layer, twin))
+            twin = min(twins, key=lambda twin: distance(layer, twin)) if twins[1:] else twins[0]
             by_kind[a.kind(layer)].remove(twin)
             match(Pair(layer, twin, "structure"))
     return [pairs[tensor] for tensor in a.layers if tensor in pairs], a.unmatched(), b.unmatched()
