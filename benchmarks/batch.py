@@ -10,14 +10,13 @@ import argparse
 import csv
 import multiprocessing
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from processes import measure
 
 SIZE = (500, 375)
 DISTINCT_CROPS = 200
@@ -58,16 +57,9 @@ def plain_loop(model, folder, output):
             csv.writer(stream).writerows(rows)
 
 
-def measure(name, count, arguments, cache):
-    """The memory is that of the largest process."""
-    start, environment = time.perf_counter(), os.environ | {"INTERP_CACHE_DIR": str(cache)}
-    command = [sys.executable, *map(str, arguments)]
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{name} failed")
-    wall, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    print(f"{name:<14}{count:>8}{wall:>9.1f}{cpu:>9.1f}{usage.ru_maxrss / 1024:>10.0f}", flush=True)
+def report(name, count, arguments, cache):
+    wall, cpu, peak, _ = measure(arguments, cache)
+    print(f"{name:<14}{count:>8}{wall:>9.1f}{cpu:>9.1f}{peak:>10.0f}", flush=True)
 
 
 def main():
@@ -82,10 +74,8 @@ def main():
             folder, output, cache = (Path(scratch, name) for name in ("jpegs", "out.csv", "cache"))
             make_jpegs(arguments.photo, folder, count)
             ours = ["-m", "interp", "batch", arguments.model, folder, "-o", output]
-            measure("interp batch", count, ours, cache)
-            measure(
-                "LiteRT loop", count, [__file__, "loop", arguments.model, folder, output], cache
-            )
+            report("interp batch", count, ours, cache)
+            report("LiteRT loop", count, [__file__, "loop", arguments.model, folder, output], cache)
 
 
 if __name__ == "__main__":
