@@ -42,13 +42,20 @@ class Limits(NamedTuple):
 
 
 class Budget:
-    """The limits of one load or plan, and the constants that it has computed and still holds."""
+    """The limits of one load or plan, and what it has made so far."""
 
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self._held = 0
+        self._operations = 0
+
+    def count_operation(self) -> None:
+        """For an import, in which one node may become any number of operations."""
+        self._operations += 1
+        self.limits.check("operations", self._operations, "the operations that it becomes")
 
     def hold(self, array: object, size: int, what: str) -> None:
+        """Count a folded constant for as long as it lives."""
         self._held += size
         weakref.finalize(array, self._release, size).atexit = False
         self.limits.check("memory_bytes", self._held, what)

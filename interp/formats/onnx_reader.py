@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections import ChainMap
-from collections.abc import Collection, Iterator, Mapping, MutableMapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from interp.errors import ModelError, UnsupportedError
 from interp.formats.archive import require_inside
 from interp.ir import Array, DType, Graph, Module, Operation, Tensor
 from interp.ir.foreign import UNTYPED, Symbols, foreign_module
+from interp.limits import current_limits
 
 # An operator's meaning may change in any later opset.
 OPSETS = range(9, 30)
@@ -68,18 +70,36 @@ def _schema(node: onnx.NodeProto, opset: int) -> defs.OpSchema | None:
     return None
 
 
-def _all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
-    for node in graph.node:
+def _all_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
+    for node in nodes:
         yield node
-        yield from (inner for attribute in node.attribute for inner in _all_nodes(attribute.g))
+        yield from (inner for attribute in node.attribute for inner in _all_nodes(attribute.g.node))
+
+
+def _check_inlined_size(model: onnx.ModelProto) -> None:
+    """Functions that each call the next twice make a small file endless."""
+    bodies = {(each.domain, each.name, each.overload): each.node for each in model.functions}
+
+    @functools.cache
+    def size_of_call(*function: str) -> int:
+        return size(bodies[function]) if function in bodies else 0
+
+    def size(nodes: Iterable[onnx.NodeProto]) -> int:
+        return sum(1 + size_of_call(n.domain, n.op_type, n.overload) for n in _all_nodes(nodes))
+
+    try:
+        current_limits().check("operations", size(model.graph.node), "its functions' nodes")
+    except RecursionError:
+        raise ModelError("its functions are recursive") from None
 
 
 def _expand_functions(model: onnx.ModelProto, kept: Collection[str]) -> onnx.ModelProto:
     if model.functions:
+        _check_inlined_size(model)
         model = onnx.inliner.inline_local_functions(model, convert_version=True)
     expanded: set[tuple[str, str]] = set()
     for _ in range(_DEEPEST_FUNCTIONS):
-        nodes = (node for node in _all_nodes(model.graph) if _kind(node) not in kept)
+        nodes = (node for node in _all_nodes(model.graph.node) if _kind(node) not in kept)
         schemas = filter(None, (_schema(node, _opset(model)) for node in nodes))
         wanted = {
             (schema.domain, schema.name)

@@ -15,6 +15,7 @@ from interp.formats import write_tflite
 from interp.limits import applying
 from interp.litert import Interpreter
 from interp.runtime import instance, native
+from tests.importing.checks import onnx_model
 from tests.safety.samples import dense_chain, endless_loop
 
 NO_LIMITS = Limits(memory_bytes=1 << 62)
@@ -137,3 +138,19 @@ def test_a_mistake_in_the_environment_is_named(setting, monkeypatch):
     monkeypatch.setenv("INTERP_LIMITS", setting)
     with pytest.raises(interp.Error, match=f"INTERP_LIMITS: .* found '{setting}'"):
         interp.load(module)
+
+
+def test_onnx_functions_cannot_double_without_end():
+    header = '<domain: "own", opset_import: ["": 17, "own": 1]>'
+    functions = (
+        f"{header} f{n} (a) => (c) {{ b = own.f{n + 1}(a) c = own.f{n + 1}(b) }}" for n in range(50)
+    )
+    text = f"g (float[2] x) => (float[2] y) {{ y = own.f0(x) }} {' '.join(functions)}"
+    with pytest.raises(LimitError, match="its functions' nodes"):
+        interp.load(onnx_model(text))
+
+
+def test_an_imported_node_cannot_become_countless_operations():
+    content = onnx_model("g (float[2, 100] x) => (float[] y) { y = LRN <size = 50> (x) }")
+    with pytest.raises(interp.ModelError, match="the operations that it becomes"):
+        interp.load(content, limits=Limits(operations=51))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from interp.ir import Module
+from interp.limits import applying, current_limits
 from interp.ops.checking import check_module
 from interp.passes.calls import reachable
 from interp.passes.importing.channels import pin_channels
@@ -21,7 +22,8 @@ def translate_module(foreign: Module, dialect: str) -> Module:
     known_kinds(dialect)  # imports the conversions
     prepare = remove_mutation if dialect == "aten" else pin_channels
     prepare(foreign.main)
-    graph = translate(foreign.main)
+    with applying(current_limits()):  # each import has a budget of its own
+        graph = translate(foreign.main)
     signatures = [replace(signature, graph=graph) for signature in foreign.signatures]
     module = Module(list(reachable([graph])), signatures, foreign.description)
     check_module(module)

@@ -15,6 +15,7 @@ import numpy.typing as npt
 
 from interp.errors import ModelError, UnsupportedError
 from interp.ir import Array, DType, Operation, Quantization, Shape, Tensor
+from interp.limits import current_budget
 from interp.ops.registry import operator_of
 from interp.passes.importing.trials import Twins, infer, twins_of
 
@@ -190,7 +191,7 @@ def op(
 ) -> Value:
     """An operation with one output, by default of its first input's type. See `multi_op`."""
     values = [None if each is None else as_value(each) for each in inputs]
-    first = next(value for value in values if value is not None)
+    first, *_ = (value for value in values if value is not None)
     output = Tensor("", np.dtype(dtype or first.dtype), (), quantization)
     signatures = None if signature is None else [signature]
     return multi_op(kind, values, [output], signatures, **options)[0]
@@ -207,6 +208,7 @@ def multi_op(
 
     `signatures` say what is known of the outputs, in case their shapes depend on the data.
     """
+    current_budget().count_operation()
     made = [t if isinstance(t, Tensor) else Tensor("", np.dtype(t), ()) for t in outputs]
     operation = Operation(kind, [None if x is None else x.tensor for x in inputs], made)
     operation.options = {**operator_of(operation).defaults, **options}

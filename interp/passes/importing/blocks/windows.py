@@ -209,5 +209,7 @@ def _strides(window: Window) -> dict[str, Any]:
 
 
 def _grouped(x: Value, axis: int, groups: int) -> list[Value]:
+    if groups != 1 and x.extent(axis) % groups:
+        raise ModelError(f"{x.extent(axis)} channels do not make {groups} equal groups")
     current_limits().check("operations", groups, "its groups")
     return split(x, axis, [x.sizes[axis] // groups] * groups) if groups > 1 else [x]
