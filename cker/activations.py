@@ -68,16 +68,13 @@ def gelu_tanh(x: Operand, *, xp: Namespace = np) -> Operand:
 
 def erf(x: Operand, *, xp: Namespace = np) -> Operand:
     far = xp.copysign(1 - 2 * _normal_tail(xp.abs(x) * math.sqrt(2), xp), x)
-    return xp.where(xp.abs(x) < _ERF_SERIES_LIMIT, x * _polynomial(x * x, _ERF_SERIES), far)
+    return xp.where(xp.abs(x) < _ERF_SERIES_LIMIT, x * _polynomial(x * x, _ERF_SERIES, xp), far)
 
 
 def _normal_tail(x: Operand, xp: Namespace) -> Operand:
     t = 1 / (1 + _TAIL_WARP * x)
-    return t * _polynomial(t, _TAIL_POLYNOMIAL) * xp.exp(x * x * -0.5)
+    return t * _polynomial(t, _TAIL_POLYNOMIAL, xp) * xp.exp(x * x * -0.5)
 
 
-def _polynomial(x: Operand, coefficients: tuple[float, ...]) -> Operand:
-    result: Operand = coefficients[0]
-    for coefficient in coefficients[1:]:
-        result = result * x + coefficient
-    return result
+def _polynomial(x: Operand, coefficients: tuple[float, ...], xp: Namespace) -> Operand:
+    return xp.polyval(np.array(coefficients, x.dtype), x)

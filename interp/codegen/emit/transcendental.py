@@ -1,4 +1,4 @@
-"""Exponentials, logarithms and powers, good to a few units in the last place."""
+"""Exponentials, logarithms and powers, good to a millionth."""
 
 from __future__ import annotations
 
@@ -7,8 +7,16 @@ import math
 import numpy as np
 
 from interp.codegen.emit.maths import expect_float32, polynomial, whole
-from interp.codegen.emit.types import FLOAT32, FLOAT64, INT32, INT64
-from interp.codegen.emit.value import Number, Value, multiply_add, promote, where
+from interp.codegen.emit.types import FLOAT32, FLOAT64, INT16, INT32, INT64
+from interp.codegen.emit.value import (
+    Number,
+    Value,
+    concatenate,
+    multiply_add,
+    promote,
+    split,
+    where,
+)
 
 _MANTISSA_BITS = 23
 _EXPONENT_BIAS = 127
@@ -17,24 +25,23 @@ _LN2_HIGH = round(math.log(2) * 2**12) / 2**12
 _LN2_LOW = math.log(2) - _LN2_HIGH
 # Adding this rounds a float to a whole number, which is left in the sum's lowest bits.
 _ROUNDER = 1.5 * 2**_MANTISSA_BITS
+# A minimax fit of (exp(x) - 1) / x within ln(2) / 2 of zero, which gives exp(x) to 1e-7.
+_GROWTH = (1, 0.499992315, 0.166671147, 0.0418901574, 0.0083125203)
+_CURRENT_ROUNDING = 4  # in AVX-512's encoding
 
 
 def exp(x: Value) -> Value:
     if x.dtype == FLOAT64:
         return _wide_exp(x)
     # Past these bounds the result is 0 or infinite anyway.
-    exponent, excess = _reduced(_bounded(x, -104, 89))
-    # Two factors, since the whole power of two may not fit a float where the result does.
-    half = exponent >> 1
-    first = _power_of_two(half)
-    return multiply_add(excess, first, first) * _power_of_two(exponent - half)
+    rest, exponent = _reduced(_bounded(x, -104, 89))
+    return _scaled(_exp_of_small(rest), exponent, factors=2)
 
 
 def exp_of_nonpositive(x: Value) -> Value:
     """Cheaper than `exp`, and gives 0 in place of the subnormal numbers that slow a CPU down."""
-    exponent, excess = _reduced(x)
-    scale = _power_of_two(exponent)
-    return where(x < -80, 0, multiply_add(excess, scale, scale))
+    rest, exponent = _reduced(x)
+    return where(x < -80, 0, _scaled(_exp_of_small(rest), exponent))
 
 
 def expm1(x: Value) -> Value:
@@ -104,23 +111,35 @@ def _wide_exp(x: Value, terms: int = 14) -> Value:
 
 
 def _expm1_of_moderate(x: Value) -> Value:
-    exponent, excess = _reduced(x)
-    scale = _power_of_two(exponent)
-    return multiply_add(excess, scale, scale - 1)
+    rest, exponent = _reduced(x)
+    scale = _scaled(x.constant(1), exponent)
+    return multiply_add(rest * polynomial(rest, _GROWTH), scale, scale - 1)
+
+
+def _exp_of_small(x: Value) -> Value:
+    return polynomial(x, (1, *_GROWTH))
 
 
 def _reduced(x: Value) -> tuple[Value, Value]:
-    """`exponent` and `excess` such that exp x = (1 + excess) * 2 ** exponent."""
-    shifted = multiply_add(x, 1 / math.log(2), _ROUNDER)
-    nearest = shifted - _ROUNDER
-    rest = multiply_add(nearest, -_LN2_LOW, multiply_add(nearest, -_LN2_HIGH, x))
-    series = polynomial(rest, [1 / math.factorial(term) for term in range(2, 8)])
-    exponent = shifted.view(INT32) - int(np.float32(_ROUNDER).view(np.int32))
-    return exponent, multiply_add(series, rest * rest, rest)
+    """x as `rest + n * ln 2`. Returns `rest`, and the whole number n plus `_ROUNDER`."""
+    exponent = multiply_add(x, 1 / math.log(2), _ROUNDER)
+    nearest = exponent - _ROUNDER
+    return multiply_add(nearest, -_LN2_LOW, multiply_add(nearest, -_LN2_HIGH, x)), exponent
 
 
-def _power_of_two(exponent: Value) -> Value:
-    return ((exponent + _EXPONENT_BIAS) << _MANTISSA_BITS).view(FLOAT32)
+def _scaled(x: Value, exponent: Value, factors: int = 1) -> Value:
+    """`x * 2 ** n`, for an exponent from `_reduced`. Two factors serve where 2 ** n overflows."""
+    function = x.function
+    if "avx512f" in function.target.features and x.lanes % 16 == 0:
+        flags = function.constant(-1, INT16), function.constant(_CURRENT_ROUNDING, INT32)
+        pairs = zip(split(x, 16), split(exponent - _ROUNDER, 16))
+        name = "llvm.x86.avx512.mask.scalef.ps.512"
+        return concatenate([function.call(name, [a, n, a, *flags], FLOAT32, 16) for a, n in pairs])
+    # The shift into the exponent's field drops the rounder's own bits.
+    biased = exponent.view(INT32) + factors * _EXPONENT_BIAS
+    for part in [biased] if factors == 1 else [biased >> 1, biased - (biased >> 1)]:
+        x *= (part << _MANTISSA_BITS).view(FLOAT32)
+    return x
 
 
 def _bounded(x: Value, low: float, high: float) -> Value:

@@ -8,11 +8,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from interp.codegen.emit.division import floor_divide, remainder
-from interp.codegen.emit.maths import square_root, whole
+from interp.codegen.emit.maths import polynomial, square_root, whole
 from interp.codegen.emit.transcendental import exp, expm1, log, power, tanh
 from interp.codegen.emit.trigonometry import arctan2, cos, sin
 from interp.codegen.emit.types import BOOL, COMPLEX64, FLOAT32, FLOAT64, NotNative
 from interp.codegen.emit.value import Number, Value, promote, where
+from interp.ir import Array
 
 __all__ = [
     "arctan2",
@@ -91,6 +92,10 @@ def rint(x: Value) -> Value:
 def copysign(magnitude: Number, sign: Number) -> Value:
     first, second = promote(magnitude, sign)
     return _expect_floats(first).intrinsic("copysign", second)
+
+
+def polyval(coefficients: Array, x: Value) -> Value:
+    return polynomial(_expect_floats(x), coefficients[::-1].tolist())
 
 
 def isnan(x: Value) -> Value:
