@@ -67,11 +67,10 @@ def wide_multiplier(multiplier: Multiplier) -> tuple[Array, Array]:
     return mantissa, 15 - np.asarray(multiplier.exponent, np.int64)
 
 
-def rescale_wide(x: Array, multiplier: Multiplier) -> Array:
+def rescale_wide(x: Operand, multiplier: Multiplier) -> Operand:
     """Scale int64 values by the top 16 bits of the mantissa, rounding once, with ties up."""
     mantissa, bits = wide_multiplier(multiplier)
-    result: Array = (x * mantissa + (1 << (bits - 1))) >> bits
-    return result
+    return (x * mantissa + (1 << (bits - 1))) >> bits
 
 
 def bit_length(x: Operand, xp: Namespace = np) -> Operand:

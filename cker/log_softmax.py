@@ -1,10 +1,12 @@
 """The logarithm of softmax over the last axis, in floats and in fixed point."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from cker.fixed_point import (
+    Multiplier,
     bit_length,
     high_multiply,
     narrow,
@@ -13,10 +15,10 @@ from cker.fixed_point import (
     rescale,
     rounding_shift,
 )
-from cker.softmax import SUM_HEADROOM, exponent_multiplier, exponentials, near_exponents
-from cker.types import Array, Operand
+from cker.rows import LookUp, RowFunction
+from cker.softmax import ONE, farthest_distance, summable_exponential
+from cker.types import Namespace, Operand
 
-_ONE = 2**31 - 1  # in Q31
 _ROOT_OF_HALF, _FOURTH_ROOT_OF_HALF, _LOG_2 = (
     round(real * 2**31) for real in (0.5**0.5, 0.5**0.25, math.log(2))
 )
@@ -26,43 +28,67 @@ _CUBIC, _QUADRATIC, _LINEAR, _CONSTANT = (
 )
 
 
-def log_softmax(x: Array) -> Operand:
-    lowered = x - x.max(-1, keepdims=True)
-    return lowered - np.log(np.exp(lowered).sum(-1, np.float64, keepdims=True))
+@dataclass(frozen=True)
+class LogSoftmax(RowFunction):
+    def term(self, x: Operand, table: LookUp, xp: Namespace) -> Operand:
+        return xp.exp(-x).astype(np.float64)
+
+    def statistics(self, total: Operand, xp: Namespace) -> tuple[Operand, ...]:
+        # A sum just above 1 has a small logarithm, all of which its rounding may hold.
+        rounded = total.astype(np.float32)
+        return (xp.log(rounded) + (total - rounded).astype(np.float32) / rounded,)
+
+    def result(
+        self, x: Operand, statistics: tuple[Operand, ...], table: LookUp, xp: Namespace
+    ) -> Operand:
+        return 0 - x - statistics[0]
 
 
-def log_softmax_8bit(x: Array, *, scale: float) -> Operand:
-    """The result has steps of 1/16, and its zero is the type's highest value."""
-    multiplier, limits = exponent_multiplier(scale), np.iinfo(x.dtype)
-    exponents, is_near = near_exponents(multiplier)
-    distances = x.max(-1, keepdims=True).astype(np.intp) - x
-    terms = rounding_shift(exponentials(scale), SUM_HEADROOM)[distances]
-    logarithm = _logarithm(terms.sum(-1, np.int64, keepdims=True).clip(max=_ONE).astype(np.int32))
-    # From this distance on, taking the logarithm off would overflow Q26.
-    inverse = quantize_multiplier(2.0 ** (31 - multiplier.exponent) / multiplier.mantissa)
-    too_far = -rescale(logarithm + np.int32(-(2**31)), inverse)
-    steps = rounding_shift(exponents[distances] - logarithm, 22)
-    stored = np.where(is_near[distances] & (distances < too_far), steps + limits.max, limits.min)
-    return narrow(stored, (limits.min, limits.max), x.dtype)
+@dataclass(frozen=True)
+class ByteLogSoftmax(RowFunction):
+    """Its table is the `exponentials`. The result has steps of 1/16, with its zero at the top."""
+
+    multiplier: Multiplier
+    """The `exponent_multiplier`."""
+    dtype: np.dtype
+
+    def term(self, x: Operand, table: LookUp, xp: Namespace) -> Operand:
+        return summable_exponential(x, table)
+
+    def statistics(self, total: Operand, xp: Namespace) -> tuple[Operand, ...]:
+        """The logarithm, and the distance from which taking that off would overflow Q26."""
+        logarithm = _logarithm(xp.minimum(total, ONE).astype(np.int32), xp)
+        mantissa, exponent = self.multiplier
+        inverse = quantize_multiplier(2.0 ** (31 - exponent) / mantissa)
+        too_far = -rescale(logarithm + np.int32(-(2**31)), inverse)
+        return logarithm, xp.minimum(too_far, farthest_distance(self.multiplier) + 1)
+
+    def result(
+        self, x: Operand, statistics: tuple[Operand, ...], table: LookUp, xp: Namespace
+    ) -> Operand:
+        (logarithm, too_far), limits = statistics, np.iinfo(self.dtype)
+        steps = rounding_shift(rescale(-x, self.multiplier) - logarithm, 22)
+        stored = xp.where(x < too_far, steps + limits.max, limits.min)
+        return narrow(stored, (limits.min, limits.max), self.dtype, xp)
 
 
-def _logarithm(x: Array) -> Operand:
+def _logarithm(x: Operand, xp: Namespace) -> Operand:
     """From Q19 values of 1 or more to Q26."""
     # x = reduced * 2 ** (a whole or a half power), with `reduced` between the root of 1/2 and 1.
-    length, lowered_length = bit_length(x), bit_length(high_multiply(x, _ROOT_OF_HALF))
+    length, lowered_length = bit_length(x, xp), bit_length(high_multiply(x, _ROOT_OF_HALF), xp)
     by_halves = 2 * high_multiply(x << (31 - length), _ROOT_OF_HALF).astype(np.int64)
     by_wholes = x.astype(np.int64) << (31 - lowered_length)
-    reduced = np.minimum(by_halves, by_wholes).clip(max=_ONE)
-    quarters = np.maximum(4 * (length - 20) + 1, 4 * (lowered_length - 19) - 1)
-    return 2 * (high_multiply(quarters << 23, _LOG_2) + _near_logarithm(reduced))
+    reduced = xp.minimum(xp.minimum(by_halves, by_wholes), ONE)
+    quarters = xp.maximum(4 * (length - 20) + 1, 4 * (lowered_length - 19) - 1)
+    return 2 * (high_multiply(quarters << 23, _LOG_2) + _near_logarithm(reduced, xp))
 
 
-def _near_logarithm(x: Array) -> Operand:
+def _near_logarithm(x: Operand, xp: Namespace) -> Operand:
     """log(x / the fourth root of 1/2), from Q31 to Q25."""
     middle, gap = (x + _FOURTH_ROOT_OF_HALF + 1) >> 1, 2 * (x - _FOURTH_ROOT_OF_HALF)
     square = high_multiply(gap, gap)
     numerator = high_multiply(gap, x) + high_multiply(high_multiply(gap, square), _CUBIC)
     factor = _CONSTANT + gap + high_multiply(square, _QUADRATIC)
     excess = high_multiply(middle, factor) + high_multiply(gap, _LINEAR)
-    inverse = reciprocal_of_doubled((excess >> 1) + 2**30)
+    inverse = reciprocal_of_doubled((excess >> 1) + 2**30, xp)
     return high_multiply(rounding_shift(numerator, 6), inverse)

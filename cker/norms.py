@@ -1,38 +1,67 @@
 """Divide by a sum of squares along the last axis."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cker.fixed_point import Multiplier, inverse_square_root, narrow, rescale
-from cker.pool import sum_pool
-from cker.types import Array, Namespace, Operand
-from cker.window import Window
+from cker.rows import LookUp, RowFunction
+from cker.types import Namespace, Operand
 
 _LEAST_NORM = 1e-6
 
 
-def l2_normalize(x: Array) -> Operand:
-    return x * inverse_norm(np.square(x, dtype=np.float64).sum(-1, keepdims=True))
+@dataclass(frozen=True)
+class L2Normalize(RowFunction):
+    takes_distances = False
+
+    def term(self, x: Operand, table: LookUp, xp: Namespace) -> Operand:
+        wide = x.astype(np.float64)
+        return wide * wide
+
+    def statistics(self, total: Operand, xp: Namespace) -> tuple[Operand, ...]:
+        return ((1 / xp.maximum(xp.sqrt(total), _LEAST_NORM)).astype(np.float32),)
+
+    def result(
+        self, x: Operand, statistics: tuple[Operand, ...], table: LookUp, xp: Namespace
+    ) -> Operand:
+        return x * statistics[0]
 
 
-def inverse_norm(sum_of_squares: Operand, xp: Namespace = np) -> Operand:
-    return (1 / xp.maximum(xp.sqrt(sum_of_squares), _LEAST_NORM)).astype(np.float32)
-
-
-def l2_normalize_8bit(x: Array, *, zero_point: int) -> Operand:
+@dataclass(frozen=True)
+class ByteL2Normalize(RowFunction):
     """The result has steps of 1/128, and its zero is in the middle of the type."""
-    limits, steps = np.iinfo(x.dtype), x.astype(np.int32) - zero_point
-    total = np.square(steps).sum(-1, np.int64, keepdims=True).clip(1, 2**31 - 1).astype(np.int32)
-    mantissa, exponent = inverse_square_root(total)
-    # The reference puts the factor of 128 in other places for the two types, and so rounds apart.
-    if x.dtype == np.uint8:
-        results = rescale(128 * steps, Multiplier(mantissa, exponent)) + 128
-    else:
-        results = rescale(steps, Multiplier(mantissa, exponent + 7))
-    return narrow(results, (limits.min, limits.max), x.dtype)
+
+    zero_point: int
+
+    takes_distances = False
+
+    def term(self, x: Operand, table: LookUp, xp: Namespace) -> Operand:
+        steps = x.astype(np.int32) - self.zero_point
+        return (steps * steps).astype(np.int64)
+
+    def statistics(self, total: Operand, xp: Namespace) -> tuple[Operand, ...]:
+        return inverse_square_root(narrow(total, (1, 2**31 - 1), np.int32, xp), xp)
+
+    def result(
+        self, x: Operand, statistics: tuple[Operand, ...], table: LookUp, xp: Namespace
+    ) -> Operand:
+        (mantissa, exponent), limits = statistics, np.iinfo(x.dtype)
+        steps = x.astype(np.int32) - self.zero_point
+        # The reference puts the factor of 128 in other places for the two types, so rounds apart.
+        if x.dtype == np.uint8:
+            results = rescale(128 * steps, Multiplier(mantissa, exponent)) + 128
+        else:
+            results = rescale(steps, Multiplier(mantissa, exponent + 7))
+        return narrow(results, (limits.min, limits.max), x.dtype, xp)
 
 
-def local_response(x: Array, *, radius: int, bias: float, alpha: float, beta: float) -> Operand:
+def local_response(
+    x: Operand, *, radius: int, bias: float, alpha: float, beta: float, xp: Namespace = np
+) -> Operand:
     """x / (bias + alpha * the sum of the squares within `radius` channels) ** beta."""
-    squares = np.square(x, dtype=np.float64).reshape(-1, x.shape[-1], 1)
-    window = Window((2 * radius + 1,), (1,), (1,), (radius,))
-    return x * (bias + alpha * sum_pool(squares, window, x.shape[-1:]).reshape(x.shape)) ** -beta
+    *pixels, channels = x.shape
+    squares = xp.full((*pixels, channels + 2 * radius), np.zeros((), x.dtype))
+    squares[..., radius : radius + channels] = x * x
+    first, *others = (squares[..., start : start + channels] for start in range(2 * radius + 1))
+    return x * xp.power(bias + alpha * sum(others, first), -beta)

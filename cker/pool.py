@@ -1,6 +1,7 @@
 """Pooling of channels-last images. Cells outside the image take no part."""
 
 import math
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -9,23 +10,25 @@ from cker.indexing import expect_within
 from cker.types import Array, Namespace, Operand, Shape
 from cker.window import Window
 
+Statistic: TypeAlias = Literal["maximum", "mean", "root mean square"]
+
 
 def max_pool(x: Array, window: Window, size: Shape) -> Array:
     lowest = np.iinfo(x.dtype).min if x.dtype.kind in "iu" else -np.inf
     return _pool(np.maximum, x, window, size, np.asarray(lowest, x.dtype))
 
 
-def sum_pool(x: Array, window: Window, size: Shape) -> Array:
+def _sum_pool(x: Array, window: Window, size: Shape) -> Array:
     return _pool(np.add, x, window, size, np.zeros((), np.float64))
 
 
 def average_pool(x: Array, window: Window, size: Shape) -> Array:
-    counts = sum_pool(np.ones((1, *x.shape[1:-1], 1)), window, size)
-    return np.asarray(average(sum_pool(x, window, size), counts, x.dtype))
+    counts = _sum_pool(np.ones((1, *x.shape[1:-1], 1)), window, size)
+    return np.asarray(average(_sum_pool(x, window, size), counts, x.dtype))
 
 
-def l2_pool(x: Array, window: Window, size: Shape) -> Operand:
-    return np.sqrt(average_pool(np.square(x, dtype=np.float64), window, size))
+def l2_pool(x: Array, window: Window, size: Shape) -> Array:
+    return np.asarray(np.sqrt(average_pool(np.square(x, dtype=np.float64), window, size)))
 
 
 def max_pool_with_taps(x: Array, window: Window, size: Shape) -> tuple[Array, Array]:

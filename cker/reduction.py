@@ -34,8 +34,8 @@ def average(total: Operand, count: Operand, xp: Namespace = np) -> Operand:
     return total / count
 
 
-def truncated_average(total: Array, count: Array, xp: Namespace = np) -> Operand:
-    return (total - xp.fmod(total, count)) // count
+def truncated_average(total: Operand, count: Operand, xp: Namespace = np) -> Operand:
+    return xp.floor_divide(xp.where(total < 0, total + (count - 1), total), count)
 
 
 def mean_multiplier(ratio: float, count: int) -> Multiplier:
@@ -58,25 +58,26 @@ def rescale_total(
     return store(rescale(total - offset, Multiplier(mantissa, exponent)), target, xp)
 
 
-def quantized_product(x: Array, axes: Shape, source: Affine, target: Affine) -> Operand:
+def quantized_product(
+    x: Operand, *, axes: Shape, source: Affine, target: Affine, xp: Namespace = np
+) -> Operand:
     """The reference rounds after each factor, and gives each an equal share of the rescaling."""
-    factors = np.moveaxis(centre(x, source), axes, range(len(axes)))
-    count = math.prod(factors.shape[: len(axes)])
-    first, *others = factors.reshape(count, *factors.shape[len(axes) :])
+    kept = [axis for axis in range(len(x.shape)) if axis not in axes]
+    count = math.prod(x.shape[axis] for axis in axes)
+    factors = centre(xp.reshape(xp.transpose(x, (*axes, *kept)), (count, -1)), source)
     multiplier = multiplier_of(source.scale / target.scale ** (1 / count))
-    product = first
-    for factor in (*others, 1):
+    product = factors[0]
+    for factor in (*(factors[position] for position in range(1, count)), 1):
         product = rescale_wide(product.astype(np.int64) * factor, multiplier).astype(np.int32)
-    return store(product, target)
+    return store(product, target, xp)
 
 
-def cumulative_sum(x: Array, axis: int, exclusive: bool, reverse: bool) -> Array:
-    """If `exclusive`, an element's own value is left out of its sum."""
-    direction = slice(None, None, -1 if reverse else 1)
-    terms = np.moveaxis(x, axis, 0)[direction]
-    sums = np.zeros(terms.shape, np.float64 if x.dtype.kind == "f" else x.dtype)
-    np.cumsum(terms[:-1] if exclusive else terms, 0, sums.dtype, out=sums[int(exclusive) :])
-    return np.moveaxis(sums[direction], 0, axis)
+def cumulative_sum(x: Array, accumulator: np.dtype[Any], exclusive: bool, reverse: bool) -> Array:
+    """Along the middle one of three axes. If `exclusive`, a sum leaves its own element out."""
+    direction = np.s_[:, :: -1 if reverse else 1]
+    terms, sums = x[direction], np.zeros(x.shape, accumulator)
+    np.cumsum(terms[:, :-1] if exclusive else terms, 1, accumulator, out=sums[:, int(exclusive) :])
+    return sums[direction]
 
 
 def position_of_extreme(x: Array, axis: int, largest: bool) -> Operand:

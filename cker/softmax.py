@@ -1,6 +1,7 @@
 """Softmax over the last axis, in floats and in fixed point."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,59 +15,66 @@ from cker.fixed_point import (
     rescale,
     rounding_shift,
 )
+from cker.rows import LookUp, RowFunction
 from cker.sampling import interpolate_int16, sample_range
 from cker.types import Array, Namespace, Operand
 
-_ONE = 2**31 - 1  # in Q31
-SUM_HEADROOM = 12  # the bits that each exponential gives up before it is added
+ONE = 2**31 - 1  # in Q31
+_SUM_HEADROOM = 12  # the bits that each exponential gives up before it is added
 
 
-def softmax(x: Array, beta: float) -> Array:
-    powers = np.exp((x - x.max(-1, keepdims=True)) * beta)
-    return np.asarray(powers / powers.sum(-1, keepdims=True))
+def softmax(x: Operand, axis: int = -1, *, beta: float, xp: Namespace = np) -> Operand:
+    x = x if x.dtype == np.float32 else x.astype(np.float32)
+    powers = xp.exp((x - xp.max(x, axis=axis, keepdims=True)) * beta)
+    return powers / xp.sum(powers, axis=axis, keepdims=True)
 
 
-def softmax_8bit(x: Array, powers: Array, dtype: np.dtype) -> Array:
-    """`powers` are the `exponentials`. The result spans the whole of `dtype`."""
-    numerators = powers[x.max(-1, keepdims=True).astype(np.intp) - x]
-    total = rounding_shift(numerators, SUM_HEADROOM).sum(-1, np.int64, keepdims=True)
-    return np.asarray(shares(numerators, *inverse_of_total(total), dtype))
+@dataclass(frozen=True)
+class ByteSoftmax(RowFunction):
+    """Its table is the `exponentials`. The result spans the whole of `dtype`."""
+
+    dtype: np.dtype
+
+    def term(self, x: Operand, table: LookUp, xp: Namespace) -> Operand:
+        return summable_exponential(x, table)
+
+    def statistics(self, total: Operand, xp: Namespace) -> tuple[Operand, ...]:
+        """The total's Q31 reciprocal, and the shift that goes with it."""
+        total = xp.minimum(total, ONE).astype(np.int32)
+        length = bit_length(total, xp)
+        bits = length + (_SUM_HEADROOM - 1 - np.iinfo(self.dtype).bits)
+        # Past 31 bits every share is below half a step.
+        inverse = xp.where(bits > 31, 0, reciprocal_of_doubled(total << (31 - length), xp))
+        return inverse, xp.minimum(bits, 31)
+
+    def result(
+        self, x: Operand, statistics: tuple[Operand, ...], table: LookUp, xp: Namespace
+    ) -> Operand:
+        (inverse, bits), limits = statistics, np.iinfo(self.dtype)
+        steps = rounding_shift(high_multiply(table(x), inverse), bits)
+        return narrow(steps + limits.min, (limits.min, limits.max), self.dtype, xp)
+
+
+def summable_exponential(distance: Operand, table: LookUp) -> Operand:
+    """In Q19, from a table of `exponentials`."""
+    return (table(distance).astype(np.int64) + (1 << _SUM_HEADROOM >> 1)) >> _SUM_HEADROOM
 
 
 def exponentials(step: float) -> Array:
     """exp(-step * d) in Q31, for each distance d below a row's maximum from 0 to 255."""
-    exponents, is_near = near_exponents(exponent_multiplier(step))
-    return np.where(is_near, _exp_of_negative(exponents), 0)
+    multiplier, distances = exponent_multiplier(step), np.arange(256, dtype=np.int32)
+    is_near = distances <= farthest_distance(multiplier)
+    return np.where(is_near, _exp_of_negative(rescale(-distances * is_near, multiplier)), 0)
 
 
 def exponent_multiplier(step: float) -> Multiplier:
     """It takes a difference of stored values to Q26."""
-    return quantize_multiplier(min(step * 2**26, _ONE))
+    return quantize_multiplier(min(step * 2**26, ONE))
 
 
-def near_exponents(multiplier: Multiplier) -> tuple[Array, Array]:
-    """For each distance from 0 to 255: its negative in Q26 or else 0, and whether that fits."""
-    distances = np.arange(256, dtype=np.int32)
-    is_near = distances <= (31 << 26) >> max(multiplier.exponent, 0)
-    return rescale(-distances * is_near, multiplier), is_near
-
-
-def inverse_of_total(total: Operand, xp: Namespace = np) -> tuple[Operand, Operand]:
-    """The Q31 reciprocal of an int64 sum of exponentials, and that sum's bit length."""
-    total = xp.minimum(total, _ONE).astype(np.int32)
-    length = bit_length(total, xp)
-    return reciprocal_of_doubled(total << (31 - length), xp), length
-
-
-def shares(
-    numerators: Operand, inverse: Operand, length: Operand, dtype: np.dtype, xp: Namespace = np
-) -> Operand:
-    limits = np.iinfo(dtype)
-    bits = length + (SUM_HEADROOM - 1 - limits.bits)
-    # Past 31 bits every share is below half a step.
-    inverse = xp.where(bits > 31, 0, inverse)
-    steps = rounding_shift(high_multiply(numerators, inverse), xp.minimum(bits, 31))
-    return narrow(steps + limits.min, (limits.min, limits.max), dtype, xp)
+def farthest_distance(multiplier: Multiplier) -> int:
+    """The last that fits Q26."""
+    return int((31 << 26) >> max(multiplier.exponent, 0))
 
 
 def int16_tables() -> tuple[Array, Array]:
@@ -101,7 +109,7 @@ def _exp_of_negative(x: Array) -> Array:
     for bit in range(7):
         factor = _q31(math.exp(-(2.0 ** (bit - 2))))
         result = np.where((rest - x) >> (24 + bit) & 1, high_multiply(result, factor), result)
-    return np.where(x == 0, _ONE, result).astype(np.int32)
+    return np.where(x == 0, ONE, result).astype(np.int32)
 
 
 def _q31(real: float) -> int:

@@ -82,7 +82,8 @@ class IntegerArithmetic:
         if self.rounding == "none":
             return totals
         if self.rounding == "wide":
-            return rescale_wide(totals, self.multipliers).astype(np.int32)  # wraps, as LiteRT
+            # It wraps, as in LiteRT.
+            return np.asarray(rescale_wide(totals, self.multipliers)).astype(np.int32)
         if self.rounding == "nearest":
             return np.asarray(round_half_away(totals * self.scales))
         mantissa, exponent = self.multipliers

@@ -1,6 +1,5 @@
 """L2_NORMALIZATION and LOCAL_RESPONSE_NORMALIZATION."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -8,17 +7,11 @@ import numpy as np
 from cker import norms
 from interp.ops.activation import FUSED_ACTIVATION
 from interp.ops.node import Node
-from interp.ops.plan import Arrays, Computed, Plan
+from interp.ops.plan import MOST_TRACED_TURNS, Computed, Plan, Traced
 from interp.ops.registry import operator
-from interp.ops.rows import expect_output_grid, input_rows
+from interp.ops.rows import MapRows, expect_output_grid, input_rows
 
 _RESPONSE_OPTIONS = {"radius": 0, "bias": 0.0, "alpha": 0.0, "beta": 0.0}
-
-
-@dataclass(frozen=True, eq=False)
-class L2Normalize(Plan):
-    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
-        outputs[0][...] = norms.l2_normalize(inputs[0])
 
 
 @operator(
@@ -32,10 +25,9 @@ def l2_normalization(node: Node) -> Plan:
     if activation != "NONE":
         raise node.unsupported(f"the fused activation {activation!r} is not supported")
     if x.dtype == np.float32:
-        return L2Normalize((x.type,))
+        return MapRows((x.type,), norms.L2Normalize())
     expect_output_grid(node, 1 / 128, np.iinfo(x.dtype).min + 128)
-    zero_point = node.quantization(x).zero_point
-    return Computed((x.type,), partial(norms.l2_normalize_8bit, zero_point=zero_point))
+    return MapRows((x.type,), norms.ByteL2Normalize(node.quantization(x).zero_point))
 
 
 @operator(
@@ -48,4 +40,6 @@ def local_response_normalization(node: Node) -> Computed:
     x, options = input_rows(node), {name: node.options[name] for name in _RESPONSE_OPTIONS}
     if options["radius"] < 0:
         raise node.error(f"the radius must not be negative, found {options['radius']}")
-    return Computed((x.type,), partial(norms.local_response, **options) if x.size else np.copy)
+    radius = options["radius"] = min(options["radius"], x.shape[-1])
+    kind = Traced if 2 * radius < MOST_TRACED_TURNS else Computed
+    return kind((x.type,), partial(norms.local_response, **options))

@@ -51,6 +51,10 @@ class Computed(Plan):
             output[...] = result
 
 
+MOST_TRACED_TURNS = 64
+"""Each turn of a traced kernel's Python loop has code of its own."""
+
+
 @dataclass(frozen=True, eq=False)
 class Traced(Computed):
     """The kernel takes a namespace `xp`, and keeps to what the native backend's tracer offers."""

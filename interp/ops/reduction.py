@@ -8,10 +8,11 @@ import numpy as np
 from cker import reduction
 from cker.affine import multiplier_of
 from cker.reduction import Combination
-from interp.ir import Array, DType, Shape, TensorType
+from cker.types import Namespace, Operand
+from interp.ir import Array, DType, Shape, Tensor, TensorType
 from interp.ops.elementwise import INDICES, QUANTIZED, symmetric_if_int16
 from interp.ops.node import Node
-from interp.ops.plan import Arrays, Computed, Formula, Plan
+from interp.ops.plan import MOST_TRACED_TURNS, Arrays, Computed, Formula, Plan, Traced
 from interp.ops.registry import operator
 
 _OPERANDS = ("input", "axes")
@@ -53,6 +54,19 @@ class FindExtreme(Plan):
         outputs[0][...] = reduction.position_of_extreme(inputs[0], self.axis, self.largest)
 
 
+@dataclass(frozen=True, eq=False)
+class CumulativeSum(Plan):
+    shape: Shape
+    """The input as three axes, of which the middle one is summed along."""
+    accumulator: DType
+    exclusive: bool
+    reverse: bool
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        x, y = inputs[0].reshape(self.shape), outputs[0].reshape(self.shape)
+        y[...] = reduction.cumulative_sum(x, self.accumulator, self.exclusive, self.reverse)
+
+
 @operator("SUM", inputs=_OPERANDS, options=_OPTIONS, types=(*_NUMBERS, np.bool_))
 def total(node: Node) -> Reduce:
     x = node.input("input")
@@ -60,7 +74,7 @@ def total(node: Node) -> Reduce:
         return _quantized_sum(node, averages=False)
     if x.dtype == np.bool_:
         return Reduce(*_reduction(node), "maximum", x.dtype)
-    return Reduce(*_reduction(node), "add", _FLOAT64 if x.dtype == np.float32 else x.dtype)
+    return Reduce(*_reduction(node), "add", _sum_dtype(x))
 
 
 @operator("MEAN", inputs=_OPERANDS, options=_OPTIONS, types=_NUMBERS)
@@ -84,10 +98,12 @@ def product(node: Node) -> Plan:
     if not x.size:
         raise node.mismatch(x, "at least one quantised factor", f"shape {x.shape}")
     source, target = symmetric_if_int16(node, x), symmetric_if_int16(node, node.output)
-    shape = outputs[0].shape
-    return Computed(
-        outputs, lambda x, _: reduction.quantized_product(x, axes, source, target).reshape(shape)
-    )
+
+    def kernel(x: Operand, _: Operand, xp: Namespace = np) -> Operand:
+        products = reduction.quantized_product(x, axes=axes, source=source, target=target, xp=xp)
+        return xp.reshape(products, outputs[0].shape)
+
+    return (Traced if _count(node, axes) <= MOST_TRACED_TURNS else Computed)(outputs, kernel)
 
 
 @operator("REDUCE_MAX", "REDUCE_MIN", inputs=_OPERANDS, options=_OPTIONS, types=(*_NUMBERS, bool))
@@ -124,10 +140,15 @@ def position_of_extreme(node: Node) -> FindExtreme:
     options={"exclusive": False, "reverse": False},
     types=(np.float32, *INDICES),
 )
-def cumulative_sum(node: Node) -> Computed:
-    settings = _single_axis(node), bool(node.options["exclusive"]), bool(node.options["reverse"])
-    outputs = (node.input("input").type,)
-    return Computed(outputs, lambda x, _: reduction.cumulative_sum(x, *settings))
+def cumulative_sum(node: Node) -> CumulativeSum:
+    x, axis = node.input("input"), _single_axis(node)
+    shape = math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])
+    flags = bool(node.options["exclusive"]), bool(node.options["reverse"])
+    return CumulativeSum((x.type,), shape, _sum_dtype(x), *flags)
+
+
+def _sum_dtype(x: Tensor) -> DType:
+    return _FLOAT64 if x.dtype == np.float32 else x.dtype
 
 
 def _single_axis(node: Node) -> int:

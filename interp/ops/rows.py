@@ -1,7 +1,23 @@
-"""Checks for the operators that work on each row along the last axis."""
+"""What the operators that work on each row along the last axis share."""
 
-from interp.ir import Tensor
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cker.rows import RowFunction
+from interp.ir import Array, Tensor
 from interp.ops.node import Node
+from interp.ops.plan import Arrays, Plan
+
+
+@dataclass(frozen=True, eq=False)
+class MapRows(Plan):
+    function: RowFunction
+    table: Array = field(default_factory=lambda: np.zeros(0, np.int32))
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        if outputs[0].size:
+            outputs[0][...] = self.function.apply(inputs[0], self.table.take)
 
 
 def input_rows(node: Node) -> Tensor:

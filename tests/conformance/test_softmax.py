@@ -65,3 +65,11 @@ def test_log_softmax_refuses_another_output_scale():
 def test_float16_is_summed_in_float32():
     x = fed(np.zeros(4096), np.float16)
     gives(np.full(4096, 2**-12, np.float16), "SOFTMAX", x)
+
+
+@dtypes("float32 int8")
+@pytest.mark.parametrize("shape", [(37, 1), (37, 2), (16, 3), (37, 4), (37, 5)])
+def test_many_short_rows(dtype, shape):
+    x = random_operand(np.random.default_rng(0), shape, dtype)
+    conforms("SOFTMAX", x, quantization=PROBABILITIES[dtype])
+    conforms("LOG_SOFTMAX", x, quantization=x.quantization and Quantization.of(1 / 16, 127))

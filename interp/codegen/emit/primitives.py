@@ -11,9 +11,8 @@ import numpy as np
 
 from interp.codegen.emit import xp
 from interp.codegen.emit.function import Function
-from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.types import INT8, INT16, INT32, INT64, UINT8
-from interp.codegen.emit.value import Value, concatenate, split, where
+from interp.codegen.emit.value import Value, concatenate, split
 from interp.codegen.target import Target
 from interp.ir import DType
 
@@ -86,42 +85,6 @@ def truncating_floats(function: Function) -> Iterator[None]:
     function.call("llvm.x86.sse.ldmxcsr", [changed])
     yield
     function.call("llvm.x86.sse.ldmxcsr", [saved])
-
-
-def look_up(table: Pointer, x: Value) -> Value:
-    """The entries of a table of 256 bytes, indexed by the bytes of `x`."""
-    function, x = x.function, x.view(UINT8)
-    features, width = function.target.features, function.target.vector_bytes
-    if not features & {"avx2", "neon"} or x.lanes < 4:
-        return table.gather([x[lane : lane + 1] for lane in range(x.lanes)])
-    if x.lanes != width:
-        parts = [look_up(table, part.splat(width))[: part.lanes] for part in split(x, width)]
-        return concatenate(parts)
-    if "neon" in features:
-        result = x.view(table.dtype)
-        # Each instruction reads four registers, and skips the lanes whose index lies beyond them.
-        for start in range(0, 256, 64):
-            rows = [(table + start + offset).load(16) for offset in range(0, 64, 16)]
-            operands = [result, *rows, x ^ start]
-            result = function.call("llvm.aarch64.neon.tbx4.v16i8", operands, table.dtype, width)
-        return result
-    if "avx512vbmi" in features:
-        quarters = [(table + start).load(64) for start in range(0, 256, 64)]
-        name = "llvm.x86.avx512.vpermi2var.qi.512"
-        low, high = (
-            function.call(name, [first, x, second], table.dtype, 64)
-            for first, second in (quarters[:2], quarters[2:])
-        )
-        return where(x.view(INT8) < 0, high, low)
-    name = "llvm.x86.avx512.pshuf.b.512" if width == 64 else "llvm.x86.avx2.pshuf.b"
-    # A byte shuffle reads a row of 16 entries, or gives 0 where the index's top bit is set.
-    # Saturation sets that bit for every index outside the row.
-    found = []
-    for start in range(0, 256, 16):
-        index = (x ^ start).intrinsic("uadd.sat", x.constant(0x70))
-        row = (table + start).load(16).splat(width)
-        found.append(function.call(name, [row, index], table.dtype, width))
-    return functools.reduce(operator.or_, found)
 
 
 def interleave(rows: Sequence[Value]) -> Value:

@@ -34,6 +34,24 @@ def __getattr__(name: str) -> NoReturn:
     raise (AttributeError if name.startswith("_") else NotNative)(name)
 
 
+def add(a: Number, b: Number) -> Value:
+    x, y = promote(a, b)
+    return x | y if x.dtype == BOOL else x + y
+
+
+def multiply(a: Number, b: Number) -> Value:
+    x, y = promote(a, b)
+    return x & y if x.dtype == BOOL else x * y
+
+
+def logical_and(a: Value, b: Value) -> Value:
+    return a.astype(BOOL) & b.astype(BOOL)
+
+
+def logical_or(a: Value, b: Value) -> Value:
+    return a.astype(BOOL) | b.astype(BOOL)
+
+
 def minimum(a: Number, b: Number) -> Value:
     return _extreme(a, b, "min")
 

@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from interp.codegen.emit import xp
 from interp.codegen.emit.pointer import Pointer
-from interp.codegen.emit.primitives import look_up
+from interp.codegen.emit.tables import TABLE_SIZE, look_up
 from interp.codegen.emit.value import Value
 from interp.ir import DType
 from interp.ops.plan import Formula
-
-TABLE_SIZE = 256
 
 
 class Link(NamedTuple):
@@ -43,13 +41,6 @@ class Chain:
                 values.append(formula(*operands, xp=xp).astype(dtype))
             else:
                 assert tables
-                values.append(_entries_at(tables.view(dtype), entries, *operands))
+                values.append(look_up(tables.view(dtype), entries, *operands))
                 tables += entries * dtype.itemsize
         return values[-1 if self.links else 0]
-
-
-def _entries_at(table: Pointer, entries: int, index: Value) -> Value:
-    if entries == TABLE_SIZE and table.dtype.itemsize == index.dtype.itemsize == 1:
-        return look_up(table, index)
-    index = index.astype("u4") & (entries - 1)
-    return table.gather([index[lane : lane + 1] for lane in range(index.lanes)])

@@ -1,4 +1,4 @@
-"""Maximum and average pooling, with channels in the lanes."""
+"""Pooling, with channels in the lanes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cker.pool import average
+from cker.pool import Statistic, average
+from cker.reduction import Combination, identity
 from cker.types import Clamp
 from cker.window import Window
 from interp.codegen.emit import xp
@@ -33,7 +34,7 @@ class Pool(Kernel):
     channels: int
     window: Window
     output_columns: int
-    averages: bool
+    statistic: Statistic
     clamp: Clamp
     lanes: int
 
@@ -64,25 +65,27 @@ class Pool(Kernel):
     def _pool(
         self, image: Pointer, count: int, rows: tuple[Value, Value], columns: tuple[Value, Value]
     ) -> Value:
-        function, is_float = image.function, self.dtype.kind == "f"
-        if self.averages:
-            start, combine = function.constant(0, FLOAT32 if is_float else INT32), Value.__add__
-        else:
-            lowest = -np.inf if is_float else np.iinfo(self.dtype).min
-            start, combine = function.constant(lowest, self.dtype), xp.maximum
-        start = start.splat(self.lanes)
+        function, accumulator = image.function, self._accumulator
+        combination: Combination = "maximum" if self.statistic == "maximum" else "add"
+        start = function.constant(identity(combination, accumulator), accumulator, self.lanes)
+        combine, squares = getattr(xp, combination), self.statistic == "root mean square"
         # Rows are combined apart, which keeps float sums accurate and the chains short.
         with function.loop(*rows, carried=[start]) as row:
             line = image + row.index * (self.columns * self.channels)
             with function.loop(*columns, carried=[start]) as cell:
-                x = (line + cell.index * self.channels).load(count, self.lanes)
-                cell.carried = [combine(cell.carried[0], x)]
+                x = (line + cell.index * self.channels).load(count, self.lanes).astype(accumulator)
+                cell.carried = [combine(cell.carried[0], x * x if squares else x)]
             row.carried = [combine(row.carried[0], cell.carried[0])]
         total: Value = row.carried[0]
-        if not self.averages:
+        if self.statistic == "maximum":
             return total
         is_small = self.dtype.itemsize == 1 and np.prod(self.window.size) <= _MOST_CELLS_IN_FLOAT32
-        exact = FLOAT32 if is_float or is_small else FLOAT64
+        exact = FLOAT32 if accumulator == FLOAT32 or is_small else FLOAT64
         cells = (rows[1] - rows[0]) * (columns[1] - columns[0])
         mean: Value = average(total.astype(exact), cells.astype(exact), self.dtype, xp)
-        return mean.astype(total.dtype)
+        return xp.sqrt(mean) if squares else mean.astype(accumulator)
+
+    @property
+    def _accumulator(self) -> DType:
+        mean = FLOAT32 if self.dtype.kind == "f" else INT32
+        return {"maximum": self.dtype, "mean": mean, "root mean square": FLOAT64}[self.statistic]

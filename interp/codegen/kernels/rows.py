@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.primitives import Combine, combine_lanes
 from interp.codegen.emit.types import BOOL, INT32
 from interp.codegen.emit.value import Value, where
@@ -27,3 +28,16 @@ def reduce_row(
         terms = where(is_new, term(length - lanes), identity)
         tail.carried, tail.again = [combine(tail.carried[0], terms)], function.constant(0, BOOL)
     return combine_lanes(tail.carried[0], combine)
+
+
+def row_maximum(x: Pointer, length: Value, lanes: int) -> Value:
+    """It may lose a NaN, which then turns up in its own distance from the maximum."""
+    with length.function.loop(
+        0, length - lanes, lanes, [(x + (length - lanes)).load(lanes)]
+    ) as loop:
+        loop.carried = [_larger((x + loop.index).load(lanes), loop.carried[0])]
+    return combine_lanes(loop.carried[0], _larger)
+
+
+def _larger(a: Value, b: Value) -> Value:
+    return where(a > b, a, b)

@@ -1,23 +1,18 @@
-"""Softmax, a row at a time. Arguments: the input, the output, a row's length, and any table."""
+"""Softmax of floats. A task is a row. Arguments: the input, the output, and a row's length."""
 
 from __future__ import annotations
 
 import operator
 from dataclasses import dataclass
 
-import numpy as np
-
-from cker.fixed_point import rounding_shift
-from cker.softmax import SUM_HEADROOM, inverse_of_total, shares
 from interp.codegen.emit import xp
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.transcendental import exp_of_nonpositive
-from interp.codegen.emit.types import FLOAT32, INT32, INT64
-from interp.codegen.emit.value import Value, where
+from interp.codegen.emit.types import FLOAT32
+from interp.codegen.emit.value import Value
 from interp.codegen.kernels.kernel import Arguments, Kernel
-from interp.codegen.kernels.rows import reduce_row
-from interp.ir import DType
+from interp.codegen.kernels.rows import reduce_row, row_maximum
 
 _ROWS_AT_ONCE = 8
 
@@ -42,7 +37,7 @@ class FloatSoftmax(Kernel):
                     work(inputs + start, outputs + start, length, statistics + row.index)
 
     def _find_maximum(self, x: Pointer, y: Pointer, length: Value, highest: Pointer) -> None:
-        highest.store(row_maximum(x, length, self.lanes, -np.inf))
+        highest.store(row_maximum(x, length, self.lanes))
 
     def _exponentiate(self, x: Pointer, y: Pointer, length: Value, statistic: Pointer) -> None:
         """Takes the row's maximum, and leaves the inverse of its sum."""
@@ -65,39 +60,3 @@ class FloatSoftmax(Kernel):
         with x.function.loop(0, length - lanes, lanes) as loop:
             (y + loop.index).store((y + loop.index).load(lanes) * inverse)
         last.store(tail * inverse)
-
-
-@dataclass(frozen=True)
-class ByteSoftmax(Kernel):
-    input: DType
-    output: DType
-    lanes: int
-
-    def emit(self, function: Function, arguments: Arguments) -> None:
-        inputs, outputs = arguments.pointer(self.input), arguments.pointer(self.output)
-        length, exponentials, lanes = arguments.size(), arguments.pointer(INT32), self.lanes
-        with function.loop(*arguments.tasks) as row:
-            x, y = inputs + row.index * length, outputs + row.index * length
-            highest = row_maximum(x, length, lanes, np.iinfo(self.input).min)
-            highest = highest.astype(function.index_dtype)
-
-            def numerators(start: Value) -> Value:
-                logits = [(x + start + lane).load() for lane in range(lanes)]
-                return exponentials.gather([highest - logit for logit in logits])
-
-            def term(start: Value) -> Value:
-                shifted: Value = rounding_shift(numerators(start), SUM_HEADROOM)
-                return shifted.astype(INT64)
-
-            total = reduce_row(length, function.constant(0, INT64, lanes), term, operator.add)
-            inverse = inverse_of_total(total, xp)
-            with function.covering(length, lanes) as start:
-                (y + start).store(shares(numerators(start), *inverse, self.output, xp))
-
-
-def row_maximum(x: Pointer, length: Value, lanes: int, lowest: float) -> Value:
-    identity = x.function.constant(lowest, x.dtype, lanes)
-    # This may lose a NaN, which then turns up in its own exponential.
-    return reduce_row(
-        length, identity, lambda start: (x + start).load(lanes), lambda a, b: where(a > b, a, b)
-    )

@@ -11,8 +11,9 @@ import numpy as np
 from interp.codegen.emit import xp
 from interp.codegen.emit.assembly import Assembly
 from interp.codegen.emit.function import Function
+from interp.codegen.emit.tables import TABLE_SIZE
 from interp.codegen.emit.types import NotNative
-from interp.codegen.kernels.chain import TABLE_SIZE, Chain, Link
+from interp.codegen.kernels.chain import Chain, Link
 from interp.codegen.launch import At
 from interp.codegen.lowering.linear_sum import as_linear_sum
 from interp.codegen.lowering.site import constant, constant_data

@@ -20,13 +20,14 @@ def lower_pool(site: Site, plan: pool.Pool) -> list[Launch]:
     x, y = site.input(0), site.output
     (images, source_rows, columns, channels), (_, rows, output_columns, _) = x.shape, y.shape
     cells = plan.cells
-    if plan.averages and x.dtype.kind != "f" and cells * 2 ** np.iinfo(x.dtype).bits >= 2**31:
+    sums_integers = plan.statistic == "mean" and x.dtype.kind != "f"
+    if sums_integers and cells * 2 ** np.iinfo(x.dtype).bits >= 2**31:
         raise NotNative("sums of more than 32 bits")
     lanes = row_lanes(channels, _VECTORS_AT_ONCE * site.target.lanes)
     if channels < site.target.lanes:
         lanes = 1 << (channels - 1).bit_length()
     kernel = Pool(
-        x.dtype, columns, channels, plan.window, output_columns, plan.averages, plan.clamp, lanes
+        x.dtype, columns, channels, plan.window, output_columns, plan.statistic, plan.clamp, lanes
     )
     blocks = -(-channels // lanes)
     cycles = y.size / channels * blocks * (10 + cells * max(1.5, lanes / site.target.lanes))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from interp.codegen.emit.types import BOOL, INT32, INT64, UINT8, NotNative
+from interp.codegen.kernels.cumulative_sum import RunningSum
 from interp.codegen.kernels.folds import Extreme, Total
 from interp.codegen.kernels.reduce import Fold, Reduction, Stage
 from interp.codegen.kernels.rows import row_lanes
@@ -19,7 +20,7 @@ from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant, temporary
 from interp.codegen.target import Target
 from interp.ir import Array, DType, Shape, Tensor
-from interp.ops.reduction import FindExtreme, Reduce
+from interp.ops.reduction import CumulativeSum, FindExtreme, Reduce
 
 _VECTORS_AT_ONCE = 4
 _CHUNK_ELEMENTS = 1 << 15
@@ -72,6 +73,19 @@ def lower_find_extreme(site: Site, plan: FindExtreme) -> list[Launch]:
         raise NotNative("no integer holds both a value and a position")
     fold = Extreme("maximum", (_stored(x.dtype),), (key,), plan.largest, bits, y.dtype)
     return fold_launches(site.target, fold, x, x.shape, (plan.axis,), [At(y)])
+
+
+@lowers(CumulativeSum)
+def lower_cumulative_sum(site: Site, plan: CumulativeSum) -> list[Launch]:
+    x, y, (outer, length, width) = site.input(0), site.output, plan.shape
+    lanes = row_lanes(width, 2 * site.target.lanes)
+    first, step = ((length - 1) * width, -width) if plan.reverse else (0, width)
+    kernel, blocks = (
+        RunningSum(x.dtype, plan.accumulator, plan.exclusive, lanes),
+        -(-width // lanes),
+    )
+    arguments = (At(x, first), At(y, first), length, width, step)
+    return [Launch(kernel, arguments, outer, 4 * outer * length * blocks, blocks)]
 
 
 def fold_launches(

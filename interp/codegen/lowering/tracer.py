@@ -29,7 +29,7 @@ from interp.codegen.lowering.reduce import fold_launches
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Dataflow, Packings, Site, constant, temporary
 from interp.codegen.lowering.strided import Strided
-from interp.codegen.lowering.terms import Term, record
+from interp.codegen.lowering.terms import Key, Term, record
 from interp.ir import Array, DType, Operation, Shape, Tensor
 from interp.ops.gather import Gather
 from interp.ops.linear import FullyConnected
@@ -96,10 +96,9 @@ class Tracer:
             Launch(kernel, (At(values), values.size), 1, values.size / kernel.lanes)
         )
 
-    def full(self, shape: Shape, value: Term | Array) -> Term:
-        """It lies in memory, so parts of it can be written to before it is read."""
-        value, filled = _as_term(value), Term.of(self._temporary(shape, value.dtype))
-        self.write(value, filled)
+    def full(self, shape: Shape, value: Term | Array) -> Buffer:
+        filled = Buffer(self, self._temporary(shape, value.dtype))
+        filled[...] = _as_term(value)
         return filled
 
     def transpose(self, x: Term, axes: Sequence[int]) -> Term:
@@ -203,6 +202,18 @@ class Tracer:
         if not (self._like and self._like.rank == len(shape)):
             return temporary(shape, dtype, self._like)
         return Tensor("temporary", dtype, shape, dynamic_axes=self._like.dynamic_axes)
+
+
+class Buffer(Term):
+    """A term in memory. Every assignment to it must come before it is read."""
+
+    def __init__(self, tracer: Tracer, tensor: Tensor) -> None:
+        super().__init__(tensor.shape, tensor.dtype)
+        self.stored = Term.of(tensor).stored
+        self._tracer = tracer
+
+    def __setitem__(self, key: Key | tuple[Key, ...], value: Term) -> None:
+        self._tracer.write(value, self[key])
 
 
 def _as_term(x: Term | Array) -> Term:
