@@ -55,7 +55,7 @@ def test_dead_channels_with_a_huge_bias(activation):
     assert_gives(content, [[every_sum()]], [[expected]])
 
 
-@pytest.mark.parametrize("kind", ["ADD", "SUB"])
+@pytest.mark.parametrize("kind", ["ADD", "SUB", "MUL"])
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8])
 @pytest.mark.parametrize("is_round", [False, True])
 @seeded

@@ -15,6 +15,7 @@ from interp.codegen.emit.tables import TABLE_SIZE
 from interp.codegen.emit.types import NotNative
 from interp.codegen.kernels.chain import Chain, Link
 from interp.codegen.launch import At
+from interp.codegen.lowering.float_product import as_float_product
 from interp.codegen.lowering.linear_sum import as_linear_sum
 from interp.codegen.lowering.site import constant, constant_data
 from interp.codegen.target import Target
@@ -72,7 +73,8 @@ def plan_chain(steps: Sequence[Step], first_inputs: Sequence[Tensor] = ()) -> Ch
 def _formula_of(step: Step) -> Formula | None:
     if not isinstance(step.plan, Elementwise):
         return None
-    return as_linear_sum(step.plan.formula) or step.plan.formula
+    formula = step.plan.formula
+    return as_linear_sum(formula) or as_float_product(formula) or formula
 
 
 def _is_bytes(tensor: Tensor) -> bool:
