@@ -10,7 +10,7 @@ from typing import Any
 
 from interp.errors import ModelError, SetupError
 from interp.formats import Source
-from interp.formats.places import located
+from interp.formats.places import blaming
 from interp.ir import Module
 from interp.passes.importing import known_kinds, move_channels_last, translate_module
 
@@ -27,12 +27,8 @@ def translate_file(source: Source, dialect: str) -> Module:
     if not isinstance(source, str | os.PathLike):
         return translate_module(_read(bytes(source), None, dialect), dialect)
     path = Path(source)
-    try:
+    with blaming(path, ModelError):
         return translate_module(_read(path.read_bytes(), path, dialect), dialect)
-    except OSError as error:
-        raise ModelError(f"{path}: {error.strerror}") from None
-    except ModelError as error:
-        raise located(error, str(path)) from None
 
 
 def export_torch(module: Any, example_inputs: Sequence[Any], dynamic_shapes: Any) -> bytes:

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 from interp.errors import ExecutionError, LimitError, SetupError
 
 MAX_RANK = 32  # numpy broadcasts no more
+# No memory holds more, and below this no stride overflows, even that of an empty tensor.
+MAX_ELEMENTS = 1 << 48
 
 
 class Limits(NamedTuple):
@@ -62,6 +64,18 @@ class Budget:
 
     def _release(self, size: int) -> None:
         self._held -= size
+
+
+class Allowance:
+    """Counts what reading a file unpacks, densifies or unzips, before it is allocated."""
+
+    def __init__(self, file_size: int) -> None:
+        # Unpacking 2-bit weights makes a file of any size four times as large.
+        self._spent = -4 * file_size
+
+    def spend(self, size: int) -> None:
+        self._spent += size
+        current_limits().check("unpacked_bytes", self._spent, "what the file expands to")
 
 
 _budget: ContextVar[Budget | None] = ContextVar("budget", default=None)

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import PureWindowsPath
 
 from interp.errors import ModelError
-from interp.formats.limits import Allowance
 from interp.ir.paging import Content
+from interp.limits import Allowance
 
 # A signature, a version, flags and a method: too much for weights to hold by chance.
 _MEMBER_START = rb"(?s)PK\x03\x04[\x0a-\x2d]\x00..[\x00\x08]\x00"

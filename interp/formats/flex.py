@@ -11,6 +11,7 @@ from typing import Any
 from flatbuffers import flexbuffers
 
 from interp.errors import ModelError
+from interp.formats.flexbuffer import MISFITS
 from interp.ir.graph import CUSTOM_PREFIX
 
 FLEX_PREFIX = f"{CUSTOM_PREFIX}Flex"
@@ -28,7 +29,7 @@ def decode_attributes(data: bytes) -> dict[str, Any]:
         node = flexbuffers.GetRoot(data).AsVector[1].AsStringBytes
         entries = [dict(_fields(entry)) for number, entry in _fields(node) if number == _ATTRIBUTE]
         values = {entry[_NAME].decode(): _value(entry.get(_VALUE, b"")) for entry in entries}
-    except (ValueError, TypeError, LookupError, OverflowError, struct.error):
+    except MISFITS:
         raise ModelError("its options are not a TensorFlow node") from None
     return {name: value for name, value in values.items() if value is not None}
 
@@ -36,9 +37,8 @@ def decode_attributes(data: bytes) -> dict[str, Any]:
 def _value(message: bytes) -> Any:
     number, payload = next(_fields(message), (0, b""))
     if number == _LIST:
-        packed = b"".join(part for field, part in _fields(payload) if field == _INTEGER)
-        stream = io.BytesIO(packed)
-        return tuple(iter(lambda: _varint(stream) if stream.tell() < len(packed) else None, None))
+        packed = (part for field, part in _fields(payload) if field == _INTEGER)
+        return tuple(_varints(b"".join(packed)))
     if number == _STRING:
         return payload.decode(errors="replace")
     if number == _FLOAT:
@@ -64,6 +64,12 @@ def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
         if len(payload) != size:
             raise ValueError("a field is cut short")
         yield number, payload
+
+
+def _varints(packed: bytes) -> Iterator[int]:
+    stream = io.BytesIO(packed)
+    while stream.tell() < len(packed):
+        yield _varint(stream)
 
 
 def _varint(stream: io.BytesIO) -> int:

@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 from flatbuffers import flexbuffers
 
+MISFITS = (LookupError, OverflowError, TypeError, ValueError, struct.error)
+"""What `flatbuffers` and `struct` raise for bytes or a value that they cannot take."""
+
 _MAX_DEPTH = 16
 _WORK_PER_BYTE = 16  # values may share storage, so a few bytes can describe endless data
 
@@ -41,7 +44,7 @@ def decode_map(data: bytes) -> dict[str, Any] | None:
     try:
         root = flexbuffers.GetRoot(data)
         return convert(root, 0) if root.IsMap else None
-    except (ValueError, TypeError, LookupError, OverflowError, struct.error):
+    except MISFITS:
         return None
 
 

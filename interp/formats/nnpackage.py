@@ -6,7 +6,7 @@ from pathlib import Path
 
 from interp.errors import ModelError, UnsupportedError
 from interp.formats.archive import read_zip, require_inside
-from interp.formats.limits import Allowance
+from interp.limits import Allowance
 
 MANIFEST = "metadata/MANIFEST"
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -21,7 +20,6 @@ from interp.ir.tensor import dtype_name
 OWN_PREFIX = "interp."
 """Begins the name of a custom operator that stands for one of the IR's own kinds."""
 
-_MISFITS = (KeyError, TypeError, ValueError, OverflowError, struct.error)
 _UNION_FIELDS = {"builtin_options": "BuiltinOptions", "builtin_options2": "BuiltinOptions2"}
 
 
@@ -57,7 +55,7 @@ def encode_builtin(
             for name, value in operation.options.items()
             if value is not None
         }
-    except _MISFITS:
+    except flexbuffer.MISFITS:
         return None
     return {
         name: (table, record)
@@ -110,7 +108,7 @@ def _check_schema_options(operation: Operation) -> None:
         try:
             if value is not None and not may_extend_enum:
                 _encode_option(value, field, dialect, graph_numbers)
-        except _MISFITS:
+        except flexbuffer.MISFITS:
             raise ModelError(f"its option {field.name} cannot be {value!r}") from None
 
 

@@ -5,24 +5,24 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from interp.errors import InputError, ModelError
+from interp.errors import Error, InputError, ModelError
 
 Item = TypeVar("Item")
 
 
-def located(error: ModelError, place: str) -> ModelError:
+def located(error: Error, place: str) -> Error:
     return type(error)(f"{place}: {error}")
 
 
 @contextlib.contextmanager
-def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Name a user's file in whatever goes wrong with it."""
+def blaming(path: str | os.PathLike[str], kind: type[Error] = InputError) -> Iterator[None]:
+    """Name a user's file in whatever goes wrong with it, as an error of this kind."""
     try:
         yield
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except InputError as error:
-        raise type(error)(f"{path}: {error}") from None
+        raise kind(f"{path}: {error.strerror}") from None
+    except kind as error:
+        raise located(error, str(path)) from None
 
 
 def pick(items: Sequence[Item], index: int, what: str) -> Item:

@@ -17,10 +17,10 @@ import numpy as np
 from cker.strided import View
 from interp.errors import ModelError, UnsupportedError
 from interp.formats.archive import read_zip
-from interp.formats.limits import Allowance
 from interp.ir import Array, DType, Graph, Module, Operation, Tensor
 from interp.ir.dtypes import dtype_named
 from interp.ir.foreign import ASSIGNMENT, UNTYPED, Symbols, foreign_module
+from interp.limits import Allowance
 
 Json = Mapping[str, Any]
 

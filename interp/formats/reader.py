@@ -19,10 +19,9 @@ from interp.formats.storage import Storage
 from interp.ir import Graph, Module, Operation, Signature, Tensor
 from interp.ir.graph import CUSTOM_PREFIX
 from interp.ir.paging import Content
-from interp.limits import MAX_RANK
+from interp.limits import MAX_ELEMENTS, MAX_RANK
 
 _OMITTED = -1
-_MAX_ELEMENTS = 2**48
 
 
 def read_module(content: Content, dialect: Dialect) -> Module:
@@ -109,7 +108,7 @@ class _Reader:
         sizes, signature = integers(record["shape"]), integers(record["shape_signature"])
         if len(sizes) > MAX_RANK:
             raise ModelError(f"its rank of {len(sizes)} is above the limit of {MAX_RANK}")
-        if min(sizes, default=0) < -1 or abs(math.prod(filter(None, sizes))) > _MAX_ELEMENTS:
+        if min(sizes, default=0) < -1 or abs(math.prod(filter(None, sizes))) > MAX_ELEMENTS:
             raise ModelError(f"no tensor can have the shape {tuple(sizes)}")
         if len(signature) != len(sizes):
             signature = sizes

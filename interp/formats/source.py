@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from interp.errors import ModelError
 from interp.formats import dialect, nnpackage
-from interp.formats.places import located
+from interp.formats.places import blaming
 from interp.formats.reader import read_module
 from interp.ir import Module
 from interp.ir.paging import Content, read_file
@@ -41,12 +41,8 @@ def read_model(source: Source) -> Module:
     if not isinstance(source, str | os.PathLike):
         return _read_content(source if isinstance(source, bytes) else memoryview(source).tobytes())
     path = Path(source)
-    try:
+    with blaming(path, ModelError):
         return _read_content(nnpackage.model_in_folder(path) if path.is_dir() else read_file(path))
-    except OSError as error:
-        raise ModelError(f"{path}: {error.strerror}") from None
-    except ModelError as error:
-        raise located(error, str(path)) from None
 
 
 def foreign_dialect(source: Source) -> str | None:

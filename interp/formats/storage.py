@@ -7,11 +7,11 @@ import numpy as np
 from interp.errors import ModelError, UnsupportedError
 from interp.formats.constants import decode_constant
 from interp.formats.flatbuffer import Record
-from interp.formats.limits import Allowance
 from interp.formats.places import pick
 from interp.formats.sparsity import stored_positions
 from interp.ir import Array, Tensor
 from interp.ir.paging import Content
+from interp.limits import Allowance
 
 _POSITION_SIZE = 8
 

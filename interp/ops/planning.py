@@ -12,7 +12,7 @@ from cker.types import DataError
 from interp.errors import ExecutionError, ModelError
 from interp.ir import Array, DType, Operation, Shape, Tensor
 from interp.ir.tensor import describe_type, dtype_name
-from interp.limits import MAX_RANK, check_memory, current_budget, current_limits
+from interp.limits import MAX_ELEMENTS, MAX_RANK, check_memory, current_budget, current_limits
 from interp.ops.node import NeedsData
 from interp.ops.plan import Alias, Arrays, Copy, Deferred, Known, Plan
 from interp.ops.registry import is_stateful, operator_of
@@ -23,8 +23,6 @@ Bindings = dict[Tensor, Tensor]
 # A fold that makes more bytes than this out of few, as FILL and TILE do, is left to the run.
 _LARGEST_EXPANSION = 1 << 20
 _LARGEST_UNCOUNTED_FOLD = 4 << 10  # bytes
-# No memory holds more, and below this no stride overflows, even that of an empty tensor.
-_MOST_ELEMENTS = 1 << 48
 
 
 class Step(NamedTuple):
@@ -117,7 +115,7 @@ def _misfit(tensor: Tensor, shape: Shape, dtype: DType) -> str | None:
         return f": expected {dtype_name(dtype)}, found {dtype_name(tensor.dtype)}"
     if len(shape) > MAX_RANK:
         return f": its rank of {len(shape)} is above the limit of {MAX_RANK}"
-    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > _MOST_ELEMENTS:
+    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > MAX_ELEMENTS:
         return f" would have the shape {shape}"
     if tensor.is_variable and shape != tensor.shape:
         return (

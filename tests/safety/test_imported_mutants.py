@@ -7,7 +7,8 @@ import onnx
 import pytest
 from google.protobuf import json_format
 
-from interp.formats.archive import Allowance, append_zip, read_zip
+from interp.formats.archive import append_zip, read_zip
+from interp.limits import Allowance
 from tests.formats.mutants import json_mutant
 from tests.importing.checks import normal
 from tests.importing.test_torch import CASES, as_onnx, as_pt2, randomized
