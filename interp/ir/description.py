@@ -48,6 +48,8 @@ def jsonable(value: Any) -> Any:
     match value:
         case float() if not math.isfinite(value):
             return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+        case np.ndarray() if value.dtype.kind in "biuf" and np.isfinite(value).all():
+            return value.tolist()  # which spares a large one a call for each element
         case np.ndarray() | np.generic():
             return jsonable(value.tolist())
         case Mapping():
