@@ -84,7 +84,8 @@ def _document(result: tool.Diff) -> dict[str, Any]:
 def _echo_report(result: tool.Diff, is_made_up: bool) -> None:
     echo_heading("Layers")
     header = "", "model", "other", "matched by", "max error", "RMS error", "SNR dB", "saturated"
-    rows = [_cells(each, each is result.first_wrong) for each in result.layers + result.outputs]
+    wrong = result.first_wrong
+    rows = [_cells(each, each is wrong) for each in result.layers + result.outputs]
     echo_table([header, *rows], right_aligned=range(4, 8))
     echo_heading("Result")
     facts = {
@@ -93,10 +94,10 @@ def _echo_report(result: tool.Diff, is_made_up: bool) -> None:
         ),
         "first different": _verdict(result.first_different, "none"),
         "first saturated": _verdict(result.first_saturated, "none"),
-        "first wrong": _verdict(result.first_wrong, f"none is below {result.min_snr:g} dB"),
+        "first wrong": _verdict(wrong, f"none is below {result.min_snr:g} dB"),
     }
-    if result.first_wrong and result.first_wrong.note:
-        facts["likely cause"] = result.first_wrong.note
+    if wrong and wrong.note:
+        facts["likely cause"] = wrong.note
     if is_made_up:
         facts["input"] = "made up; quantised ranges suit only real inputs"
     echo_table(list(facts.items()))
