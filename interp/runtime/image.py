@@ -57,6 +57,8 @@ class Image(NamedTuple):
     code: bytes
     jobs: list[Job]
     """Their addresses count from the start of `code`."""
+    remarks: Any = None
+    """Anything in a form for JSON that its user wants kept with it."""
 
     @classmethod
     def stored(cls, key: str) -> Image | None:
@@ -76,7 +78,7 @@ class Image(NamedTuple):
             for table, words, run, serve, helpers, faults in header["jobs"]
         ]
         inputs, outputs = (tuple(map(_port_from, ports)) for ports in header["ports"])
-        return cls(inputs, outputs, regions, code, jobs)
+        return cls(inputs, outputs, regions, code, jobs, header["remarks"])
 
     def store(self, key: str) -> None:
         """As the size of a JSON header, that header, the code, and each region's first contents."""
@@ -87,6 +89,7 @@ class Image(NamedTuple):
             "jobs": [
                 (job.table.tolist(), *job[1:-1], list(job.faults.items())) for job in self.jobs
             ],
+            "remarks": self.remarks,
             "sizes": list(map(len, blobs)),
         }
         text = json.dumps(header, default=operator.index).encode()
