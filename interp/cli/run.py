@@ -22,6 +22,7 @@ from interp.cli.shortcut import Shortcut
 from interp.cli.terminal import echo_json
 
 if TYPE_CHECKING:
+    from interp.tools.outline import Run
     from interp.tools.predict import Answer
 
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
@@ -70,30 +71,29 @@ def run(
       interp run encoder.tflite ids=ids.npy mask=mask.npy -o out.npz
     """
     draws = bool(output and output.suffix in _IMAGE_SUFFIXES)
-    has_options = inputs.reading or any(value is not None for value in answering.values())
-    needs_tools = bool(has_options or draws or dump or check_finite)
-    model = Shortcut(choice, dequantize, needs_model=needs_tools)
+    is_watched = bool(dump or check_finite)
+    model = Shortcut(choice, dequantize, needs_model=is_watched)
     if output and output.suffix == ".npy" and len(model.outputs) != 1:
         message = f"the model has {len(model.outputs)} outputs, so use a .npz file"
         raise click.BadParameter(message, param_hint="-o")
     positional, named = inputs.sources(model.inputs)
     has_files = any(isinstance(source, Path) for source in (*positional, *named.values()))
+    has_options = inputs.reading or any(value is not None for value in answering.values())
     answers: list[Answer] = []
     # Attached files may be labels. Without any of these, the tools would only cost start-up time.
-    if has_files or needs_tools or model.has_attachments:
+    if has_files or has_options or draws or is_watched or model.has_attachments:
         from interp.tools.predict import Predictor
-        from interp.tools.tracing import watched
 
-        predictor = Predictor(model.runner, reading=inputs.reading, **answering)
+        predictor = Predictor(model.outline(), reading=inputs.reading, **answering)
         feed = predictor.reader.read(positional, named)
-        prediction = predictor.answer(feed, watched(model.runner, dump, check_finite))
+        prediction = predictor.answer(feed, _run_for(model, len(feed.frames), dump, check_finite))
         outputs, answers = prediction.outputs, prediction.answers
     else:
-        outputs = model.run(positional, named)
+        outputs = model.run(*positional, **named)
     if output and draws:
         from interp.tools.drawing import draw, write_image
 
-        write_image(output, draw(model.runner, prediction, output_range))
+        write_image(output, draw(model.outline(), prediction, output_range))
     elif output:
         from interp.tools.files import write_arrays
 
@@ -103,3 +103,12 @@ def run(
         echo_json({"outputs": describe_outputs(model.outputs, outputs), "answers": described})
     else:
         echo_outputs(model.outputs, outputs, answers)
+
+
+def _run_for(model: Shortcut, frames: int, dump: Path | None, check_finite: bool) -> Run:
+    if dump or check_finite:
+        from interp.tools.tracing import watched
+
+        return watched(model.runner, dump, check_finite)
+    # An image keeps no state from one frame to the next.
+    return model.run if frames == 1 else model.runner.run

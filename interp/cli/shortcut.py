@@ -1,14 +1,16 @@
-"""The way round loading a model, for `interp run` on arrays alone."""
+"""The way round loading a model, for `interp run`."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from interp.cli.options import ModelChoice
+from interp.errors import ModelError
 from interp.ir import Array
 from interp.runtime.image import Image, image_key
 from interp.runtime.inputs import dequantized, gather_inputs
@@ -16,6 +18,7 @@ from interp.runtime.settings import usable_cpus
 
 if TYPE_CHECKING:
     from interp.api import Runner
+    from interp.tools.outline import Outline
 
 
 class Shortcut:
@@ -28,13 +31,26 @@ class Shortcut:
         self._image = Image.stored(self._key) if self._key else None
         known = self._image or self.runner
         self.inputs, self.outputs = known.inputs, known.outputs
-        self.has_attachments = not self._image and bool(self.runner.module.attachments)
+
+    @property
+    def has_attachments(self) -> bool:
+        return bool(
+            self._image.remarks["attachments"] if self._image else self.runner.module.attachments
+        )
 
     @functools.cached_property
     def runner(self) -> Runner:
         return self._choice.runner(self._dequantize)
 
-    def run(self, positional: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Array]:
+    def outline(self) -> Outline:
+        from interp.tools.outline import Outline  # a run on arrays alone starts faster without it
+
+        if self._image is None:
+            return Outline.of(self.runner)._replace(run=self.run)
+        plain = self._image.remarks["outline"]
+        return Outline.from_plain(self.inputs, self.outputs, self.run, plain)
+
+    def run(self, /, *positional: Any, **named: Any) -> dict[str, Array]:
         """As `Runner.run`, from fresh state."""
         arrays = gather_inputs(self.inputs, positional, named)
         image = self._image if self._image and self._image.suits(arrays) else self._make(arrays)
@@ -53,7 +69,9 @@ class Shortcut:
         if self._key != self._present_key():
             return None
         if image:
-            image.store(self._key)
+            with contextlib.suppress(ModelError):  # damaged metadata does not stop a plain run
+                remarks = {"attachments": self.has_attachments, "outline": self.outline().plain()}
+                image._replace(remarks=remarks).store(self._key)
         return image
 
     def _present_key(self) -> str | None:

@@ -5,25 +5,25 @@ from __future__ import annotations
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
-from interp.api import Runner
 from interp.errors import SetupError
-from interp.ir import Array, Operation
+from interp.ir import Array
 from interp.runtime.ports import Port
 from interp.tools.files import PathLike
 from interp.tools.media.layout import Layout
-from interp.tools.notes import notes_on
+from interp.tools.outline import DETECTOR, Maker, Outline, Outputs
 from interp.tools.values import TOP_COUNT, real_values, top_indices
 
-MIN_SCORE = 0.5
-_DETECTOR = "CUSTOM:TFLite_Detection_PostProcess"
+if TYPE_CHECKING:
+    from interp.api import Runner
 
-Outputs: TypeAlias = Mapping[str, Array]
+MIN_SCORE = 0.5
+
 Labels: TypeAlias = PathLike | Sequence[str] | None
 
 
@@ -125,19 +125,19 @@ class Mask(Meaning):
 
 
 def meanings_of(
-    runner: Runner, labels: Labels = None, top: int | None = None, min_score: float | None = None
+    runner: Runner | Outline,
+    labels: Labels = None,
+    top: int | None = None,
+    min_score: float | None = None,
 ) -> list[Meaning]:
     """`labels` stand in for the metadata's, on the output with the most classes."""
-    producers = runner.graph.producers()
-    makers = [producers.get(tensor) for tensor in runner.graph.outputs]
-    notes = dict(zip(runner.outputs, notes_on(runner, "outputs")))
-    found: list[Meaning] = [
-        *_detections(runner, makers, MIN_SCORE if min_score is None else min_score)
-    ]
-    for port, maker in zip(runner.outputs, makers):
-        if not (maker and maker.kind == _DETECTOR):
+    outline = Outline.of(runner)
+    notes = dict(zip(outline.outputs, outline.output_notes))
+    found: list[Meaning] = [*_detections(outline, MIN_SCORE if min_score is None else min_score)]
+    for port, maker in zip(outline.outputs, outline.makers):
+        if maker.kind != DETECTOR:
             is_labelled = bool(labels or top or notes[port].labels)
-            found += filter(None, [_mask(runner, port, maker) or _scores(port, is_labelled)])
+            found += filter(None, [_mask(outline, port, maker) or _scores(port, is_labelled)])
     for meaning in found:
         meaning.labels = max((notes[port].labels for port in meaning.ports), key=len)
         meaning.top = top or meaning.top
@@ -164,31 +164,26 @@ def _give_labels(meanings: list[Meaning], labels: PathLike | Sequence[str]) -> N
     meaning.labels = labels
 
 
-def _detections(
-    runner: Runner, makers: list[Operation | None], min_score: float
-) -> list[Detections]:
-    ports = dict(zip(runner.graph.outputs, runner.outputs))
-    found = []
-    for maker in dict.fromkeys(makers):
-        if maker and maker.kind == _DETECTOR and set(maker.outputs[:3]) <= ports.keys():
-            used = [ports[tensor] for tensor in maker.outputs if tensor in ports]
-            classes, slots = maker.options["num_classes"], used[1].shape[-1]
-            found.append(Detections(used, classes, min_score, top=slots))
-    return found
+def _detections(outline: Outline, min_score: float) -> Iterator[Detections]:
+    """One for each detector whose boxes, classes and scores are all outputs."""
+    ports = dict(zip(outline.makers, outline.outputs))
+    for boxes in (maker for maker in ports if maker.kind == DETECTOR and maker.slot == 0):
+        siblings = [boxes._replace(slot=slot) for slot in range(4)]
+        if set(siblings[:3]) <= ports.keys():
+            used = [ports[maker] for maker in siblings if maker in ports]
+            yield Detections(used, boxes.classes, min_score, top=used[1].shape[-1])
 
 
-def _mask(runner: Runner, port: Port, maker: Operation | None) -> Mask | None:
+def _mask(outline: Outline, port: Port, maker: Maker) -> Mask | None:
     """Whole numbers in a grid, or a score for each class at each of the input's pixels."""
-    images = (Layout.of(each.shape_signature) for each in runner.inputs)
+    images = (Layout.of(each.shape_signature) for each in outline.inputs)
     image = next(filter(None, images), None)
     if image is None or -1 in port.shape_signature[1:]:
         return None
     for layout in Layout.candidates(port.shape):
         if layout.channels == 1 and port.dtype.kind in "iu" and not port.quantization:
-            if maker and maker.kind == "ARG_MAX":
-                return Mask([port], maker.operands[0].size // math.prod(port.shape), layout)
-            if port.dtype.itemsize > 1:
-                return Mask([port], None, layout)
+            if maker.kind == "ARG_MAX" or port.dtype.itemsize > 1:
+                return Mask([port], maker.classes, layout)
         elif layout[:2] == image[:2] and layout.channels not in (1, 3):
             return Mask([port], layout.channels, layout)
     return None

@@ -6,11 +6,11 @@ import colorsys
 import io
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from interp.api import Runner
 from interp.errors import InputError, SetupError
 from interp.formats.metadata import TensorNotes
 from interp.ir import Array
@@ -19,9 +19,12 @@ from interp.tools.answers import Detection, Detections, Mask, Region
 from interp.tools.files import write_atomically
 from interp.tools.media.images import with_channels
 from interp.tools.media.layout import Layout
-from interp.tools.notes import notes_on
+from interp.tools.outline import Outline
 from interp.tools.predict import Prediction
 from interp.tools.values import real_values
+
+if TYPE_CHECKING:
+    from interp.api import Runner
 
 _GOLDEN_RATIO = 0.618034  # hues this far apart stay distinct for any number of classes
 _MASK_OPACITY = 140
@@ -29,7 +32,7 @@ _LONGEST_CAPTION = 40
 
 
 def draw(
-    runner: Runner, prediction: Prediction, output_range: Sequence[float] | None = None
+    runner: Runner | Outline, prediction: Prediction, output_range: Sequence[float] | None = None
 ) -> Image.Image:
     """`output_range` gives the real values of black and white in an image that the model makes."""
     if prediction.frames > 1 or any(answer.sample for answer in prediction.answers):
@@ -42,7 +45,7 @@ def draw(
             if photo is None:
                 raise InputError("boxes are drawn on a photo, and no input is an image file")
             return _with_boxes(photo, answer.items)
-    for port, notes in zip(runner.outputs, notes_on(runner, "outputs")):
+    for port, notes in zip(runner.outputs, Outline.of(runner).output_notes):
         array = prediction.outputs[port.name]
         layout = Layout.of(array.shape)
         if layout and array.dtype.kind in "iuf":

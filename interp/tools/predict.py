@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from interp.api import Runner
 from interp.errors import InputError, OutputNotReadyError
 from interp.ir import Array
-from interp.tools.answers import Labels, Meaning, Outputs, Scores, meanings_of
+from interp.tools.answers import Labels, Meaning, Scores, meanings_of
 from interp.tools.media.options import Reading
 from interp.tools.media.reader import Feed, Reader
+from interp.tools.outline import Outline, Outputs, Run
 
 if TYPE_CHECKING:
     from PIL import Image
 
-Run = Callable[..., Outputs]
+    from interp.api import Runner
 
 
 @dataclass(frozen=True)
@@ -58,17 +58,18 @@ class Predictor:
 
     def __init__(
         self,
-        runner: Runner,
+        runner: Runner | Outline,
         labels: Labels = None,
         top: int | None = None,
         min_score: float | None = None,
         reading: Reading | None = None,
     ) -> None:
-        self.runner = runner
-        self.reader = Reader(runner, reading)
+        outline = Outline.of(runner)
+        self._run = outline.run
+        self.reader = Reader(outline, reading)
         self._is_stream = bool(reading and reading.stream)
         self.meanings = meanings_of(
-            runner, labels, top or (1 if self._is_stream else None), min_score
+            outline, labels, top or (1 if self._is_stream else None), min_score
         )
 
     def __call__(self, /, *sources: Any, **named: Any) -> Prediction:
@@ -76,7 +77,7 @@ class Predictor:
 
     def answer(self, feed: Feed, run: Run | None = None) -> Prediction:
         """`run` stands in for the runner's own."""
-        frames = dict(_results(feed, run or self.runner.run))
+        frames = dict(_results(feed, run or self._run))
         if self._is_stream:
             answers = [
                 Answer(meaning, meaning.read(outputs), number)

@@ -41,7 +41,7 @@ def watched(runner: Runner, dump: Path | None, checks: bool) -> Callable[..., di
                 raise ExecutionError(f"output {name!r} holds {flaws}, but only once optimised")
         return outputs
 
-    return run if dump or checks else runner.run
+    return run
 
 
 def check_finite(trace: Trace) -> None:

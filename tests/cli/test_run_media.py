@@ -154,5 +154,6 @@ def test_a_plain_run_imports_nothing_that_it_does_not_use(cli):
     assert modules.isdisjoint({"PIL", "rich", "jinja2", "dask", "soundfile", "csv"})
     assert {name for name in modules if "tools." in name} == {
         "interp.tools.arguments",
+        "interp.tools.outline",
         "interp.tools.values",
     }

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from interp import Builder, api
 from interp.codegen.target import choose_target
@@ -12,6 +13,7 @@ from interp.runtime import cache
 from interp.runtime.image import image_key
 from interp.runtime.tile_ranks import TileRanks
 from tests.runtime import small_models
+from tests.tools.samples import normalized, with_metadata
 
 pytestmark = pytest.mark.skipif(
     not image_key(Path(__file__).parents[2] / "examples/digits.tflite", ""),
@@ -46,14 +48,15 @@ def test_a_second_run_prints_the_same_and_loads_nothing(cli, loads):
     assert len(loads) == 2
 
 
-def test_a_second_process_imports_no_reader_operator_or_compiler(cli, monkeypatch):
+@pytest.mark.parametrize(("options", "unused"), [("", ["flatbuffers"]), ("--top 1", [])])
+def test_a_second_process_imports_no_reader_operator_or_compiler(cli, monkeypatch, options, unused):
     expected = cli("run model.tflite a.npy b.npy --json")
     monkeypatch.setenv("PYTHONPATH", str(Path(api.__file__).parents[1]))
-    line = "-X importtime -m interp run model.tflite a.npy b.npy --json"
+    line = f"-X importtime -m interp run model.tflite a.npy b.npy --json {options}"
     process = subprocess.run([sys.executable, *line.split()], capture_output=True, text=True)
     assert str(expected["outputs"][0]["values"]) in process.stdout
     assert "interp.runtime.image" in process.stderr
-    for heavy in ("llvmlite", "flatbuffers", "interp.ops", "interp.passes"):
+    for heavy in ("llvmlite", "interp.ops", "interp.passes", *unused):
         assert heavy not in process.stderr
 
 
@@ -83,6 +86,31 @@ def test_inputs_are_quantised_and_outputs_dequantised(cli, loads):
     assert values(cli, "other.tflite x.npy") == [[[-1, 1, 3, 5]]]
     assert values(cli, "other.tflite x.npy --dequantize") == [[[0, 1, 2, 3]]]
     assert len(loads) == 1
+
+
+def test_a_photo_is_scaled_labelled_and_drawn_without_the_model(cli, loads):
+    builder = Builder()
+    x = builder.input("x", (1, 2, 2, 3))
+    module = builder.module(builder.op("MEAN", x, [1, 2]), builder.op("NEG", x))
+    scaling = normalized([0, 0, 255], [255])
+    labelled = {"files": [{"name": "labels.txt", "type": 2}]}
+    with_metadata(module, inputs=[scaling], outputs=[labelled, normalized([0], [-1 / 255])])
+    module.attachments["labels.txt"] = b"red\ngreen\nblue"
+    save(module, np.ones((2, 2, 3), np.float32))
+    Image.new("RGB", (4, 4), "lime").save("photo.png")
+    for line in "photo.png -o out.png", "photo.png --top 1 --range 0,2", "x.npy":
+        expected = cli(f"run other.tflite {line} --json --backend reference")
+        assert expected["answers"][0]["items"][0]["label"]
+        for _ in range(2):
+            assert cli(f"run other.tflite {line} --json") == expected
+    assert [backend for _, backend, *_ in loads].count("native") == 1
+    assert Image.open("out.png").getpixel((0, 0)) == (0, 255, 0)
+
+
+def test_a_stream_keeps_its_state_though_there_is_an_image(cli):
+    save(small_models.running_total(), np.float32([[1, 2], [3, 4]]))
+    cli("run other.tflite a.npy")
+    assert values(cli, "other.tflite x.npy --stream")[1] == [[[1, 2]], [[4, 6]]]
 
 
 def test_each_run_starts_from_fresh_state(cli, loads):

@@ -56,7 +56,7 @@ class Job:
 
     def process(self, samples: Sequence[Sample]) -> list[Outcome]:
         """Safe from any thread, since the state is in a session of the call's own."""
-        session = self.predictor.runner.session()
+        session = self.model.signature(self.signature).session()
         return [self._outcome(sample, session) for sample in samples]
 
     def _outcome(self, sample: Sample, session: Session) -> Outcome:

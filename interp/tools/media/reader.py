@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from interp.api import Runner
 from interp.errors import InputError
 from interp.formats.arrays import NUMPY_MAGICS, array_for, read_arrays
 from interp.formats.places import blaming
@@ -21,10 +20,12 @@ from interp.tools.media.layout import Layout
 from interp.tools.media.options import Reading
 from interp.tools.media.pixels import pixel_scaler
 from interp.tools.media.signs import look_signed
-from interp.tools.notes import notes_on
+from interp.tools.outline import Outline
 
 if TYPE_CHECKING:
     from PIL import Image
+
+    from interp.api import Runner
 
 _RAW_SUFFIXES = (".bin", ".raw")
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -47,9 +48,9 @@ class _Input(NamedTuple):
 class Reader:
     """Reads inputs for one entry point. A source is a path, a `File` or an array."""
 
-    def __init__(self, runner: Runner, reading: Reading | None = None) -> None:
+    def __init__(self, runner: Runner | Outline, reading: Reading | None = None) -> None:
         self.ports = runner.inputs
-        self._notes = notes_on(runner, "inputs")
+        self._notes = Outline.of(runner).input_notes
         self._reading = reading or Reading()
         self._scalers: dict[int, Callable[[Array], Array]] = {}
 
