@@ -123,6 +123,16 @@ def test_hybrid_layers_quantise_their_common_input_once():
     assert len(calls_of(interp.load(module, threads=1))) == 3
 
 
+@pytest.mark.parametrize("size", [1, 3])
+def test_layers_that_prefetch_their_weights(size):
+    rng, builder = np.random.default_rng(0), interp.Builder()
+    x = add_input(builder, rng, (1, 9, 10, 520 // size**2), "float32")
+    y = add_layer(builder, rng, "CONV_2D", x, (1100, size, size, x.shape[-1]), "float32")
+    module = builder.module(y)
+    assert_conforms(module, random_inputs(rng, module))
+    assert any(call.launch.kernel.prefetches for call in calls_of(interp.load(module, threads=1)))
+
+
 def test_a_wide_inner_tensor_is_never_whole():
     rng, builder = np.random.default_rng(0), interp.Builder()
     x = add_input(builder, rng, (1, 128, 128, 8), "float32")

@@ -101,6 +101,11 @@ class Pointer:
             stored = value[:count].llvm
             self.function.builder.emit(f"store {stored}, {self.llvm}, align {self._alignment}")
 
+    def prefetch(self) -> None:
+        """Ask for its line to be brought to the second cache. Any address will do."""
+        reads, second_cache, data = (self.function.constant(n, INT32) for n in (0, 2, 1))
+        self.function.call("llvm.prefetch.p0", [self, reads, second_cache, data])
+
     def gather(self, offsets: list[Index]) -> Value:
         """Load one element from each of these offsets."""
         elements = [(self + offset).load() for offset in offsets]

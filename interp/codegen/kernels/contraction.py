@@ -19,8 +19,8 @@ from interp.codegen.kernels.finish import SAMPLE_WORDS, SAMPLE_ZERO
 from interp.codegen.kernels.kernel import Arguments, Kernel
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.staging import Pixels, Stager
-from interp.codegen.kernels.tile import Depth, Tile, unfolded_runs
-from interp.codegen.kernels.wide_tiles import tile_product
+from interp.codegen.kernels.tile import CACHE_LINE, Depth, Lookahead, Tile, unfolded_runs
+from interp.codegen.kernels.wide_tiles import tile_kind
 
 # A staged run is read in whole vectors of words, which may reach this far past the last row.
 _STAGING_SLACK = 64
@@ -50,7 +50,7 @@ def bands(tasks: tuple[Value, Value], rows: Value, strip_rows: int, most: Index)
     """Visit the tasks, which are strips of `strip_rows` rows, at `most` so many at a time."""
     first, last = tasks
     function = first.function
-    strips = (rows + (strip_rows - 1)).quotient(strip_rows)
+    strips = pieces_in(rows, strip_rows)
     with function.repeat([first], enters=first < last) as turn:
         [task] = turn.carried
         strip = task.remainder(strips)
@@ -61,6 +61,11 @@ def bands(tasks: tuple[Value, Value], rows: Value, strip_rows: int, most: Index)
             xp.minimum((strip + count) * strip_rows, rows),
         )
         turn.carried, turn.again = [task + count], task + count < last
+
+
+def pieces_in(length: Value, size: Index) -> Value:
+    """How many it takes to cover `length`."""
+    return (length + (size - 1)).quotient(size)
 
 
 def depth_of(window: Window, pixels: Pixels) -> Depth:
@@ -95,6 +100,8 @@ class Contraction(Kernel):
     """Whether each pixel has an int32 to add to all its sums."""
     is_wide: bool = False
     """Whether the tile is one of `wide_tiles`."""
+    prefetches: bool = False
+    """Whether the tiles of each panel fetch the next, which would else come late from memory."""
 
     @property
     def operands(self) -> Pixels:
@@ -139,6 +146,21 @@ class Contraction(Kernel):
         staged = self.source_rows(self.band_strips * self.strip_rows) * self.operands.row_stride
         return self.work_size + staged * self.product.operand.itemsize + _STAGING_SLACK
 
+    @property
+    def tiles_per_panel(self) -> int:
+        """How many tiles in a row read the same weights, at most."""
+        return self.band_strips * -(-self.output.columns // self.tile.columns)
+
+    def lookahead(self, following: Pointer, number: Value, tiles: Value) -> Lookahead | None:
+        """For one of so many tiles, which between them fetch the panel at `following`."""
+        if not self.prefetches:
+            return None
+        step_bytes = self.tile.vectors * self.lanes * 4
+        stride = pieces_in(tiles.constant(step_bytes), tiles)
+        share = stride * self.depth.steps(self.product, self.tile.fold)
+        lines = -(-step_bytes // (self.tiles_per_panel * CACHE_LINE))
+        return Lookahead(following.view(UINT8) + number * share, stride, lines)
+
     def source_rows(self, output_rows: Rows) -> Rows:
         return (output_rows - 1) * self.window.stride[0] + self.window.extent[0]
 
@@ -181,10 +203,16 @@ class Contraction(Kernel):
         pixels = [row * row_step + column * column_step for row, column in cells]
         offsets = [row * output.row_stride + column * output.pixel_stride for row, column in cells]
 
+        kind = tile_kind(self.product, tile.fold, function.target)
+        across = -(-output.columns // tile.columns)
+        tiles = pieces_in(band.end_row - band.first_row, tile.rows) * across
+
         def panel(number: Index, channels: int) -> None:
             weights, channel = panels + number * self.panel_words, number * self.panel_channels
+            following = (
+                panels + function.index(number + 1).remainder(self.panels) * self.panel_words
+            )
             vectors = -(-channels * tile.fold // self.lanes)
-            product = tile_product(self.product, self.depth, vectors, tile.fold, function.target)
             may_join = channels == output.channels and not self.sample_rows
             with (
                 function.covering(band.end_row - band.first_row, tile.rows) as band_row,
@@ -192,6 +220,10 @@ class Contraction(Kernel):
             ):
                 row = band.first_row + band_row
                 corner = x + (band_row * row_step + column * column_step)
+                done = pieces_in(band_row, tile.rows) * across
+                done += pieces_in(function.index(column), tile.columns)
+                ahead = self.lookahead(following, done, tiles)
+                product = kind(self.product, self.depth, vectors, tile.fold, ahead)
                 totals = product.emit(corner, pixels, weights)
                 if context.corrections:
                     first = context.corrections + (row * output.columns + column)

@@ -16,6 +16,7 @@ from interp.codegen.kernels.products import Product
 
 # Enough multiplications in a loop's body to hide the loop's own instructions.
 _PRODUCTS_PER_TURN = 24
+CACHE_LINE = 64
 
 
 class Tile(NamedTuple):
@@ -51,6 +52,16 @@ class Depth(NamedTuple):
         return self.runs * -(-self.run // (fold * product.group))
 
 
+class Lookahead(NamedTuple):
+    """A tile's share of the weights that come next, which it prefetches as it goes."""
+
+    start: Pointer
+    stride: Value
+    """The bytes to move on by at each step."""
+    lines: int
+    """How many cache lines a step asks for."""
+
+
 @dataclass(frozen=True)
 class TileProduct:
     """Multiplies pixels by a panel: vectors of initial sums, then of weights, in the order read."""
@@ -59,12 +70,14 @@ class TileProduct:
     depth: Depth
     vectors: int
     fold: int
+    ahead: Lookahead | None = None
 
     def emit(self, x: Pointer, pixels: Sequence[int], panel: Pointer) -> list[list[Value]]:
         """The accumulators of each pixel, which starts at that offset from `x`."""
         initial = self._initial(panel)
         weights = panel + self._initial_words(x.function.target.lanes)
-        _, *totals = self._nest(self.depth.loops, x, pixels, [weights, *initial * len(pixels)])
+        state = [weights, self.ahead.start if self.ahead else weights, *initial * len(pixels)]
+        totals = self._nest(self.depth.loops, x, pixels, state)[2:]
         return [
             totals[start : start + self.vectors] for start in range(0, len(totals), self.vectors)
         ]
@@ -72,7 +85,7 @@ class TileProduct:
     def _nest(
         self, loops: Sequence[tuple[int, int]], x: Pointer, pixels: Sequence[int], state: list[Any]
     ) -> list[Any]:
-        """`state` is the pointer to the next weights, and then the accumulators."""
+        """`state` is the pointers to the next weights and to the next prefetch, and the accumulators."""
         if not loops:
             return self._run(x, pixels, state)
         (count, stride), *inner = loops
@@ -86,7 +99,7 @@ class TileProduct:
         if rest and self.product is not Product.FLOATS:
             # Integers beyond the run meet zero weights. A float there could be infinite.
             steps, rest = steps + 1, 0
-        unrolled = min(steps, -(-_PRODUCTS_PER_TURN // (len(state) - 1)), 8)
+        unrolled = min(steps, -(-_PRODUCTS_PER_TURN // (len(state) - 2)), 8)
         looped = steps - steps % unrolled if steps else 0
         if looped:
             with x.function.loop(0, looped * stride, unrolled * stride, state) as loop:
@@ -101,7 +114,11 @@ class TileProduct:
         return self._step(x + steps * stride, pixels, state, rest) if rest else state
 
     def _step(self, x: Pointer, pixels: Sequence[int], state: list[Any], words: int) -> list[Any]:
-        panel, *totals = state
+        panel, wanted, *totals = state
+        if self.ahead:
+            for line in range(self.ahead.lines):
+                (wanted + line * CACHE_LINE).prefetch()
+            wanted += self.ahead.stride
         lanes = x.function.target.lanes
         # Each operand is loaded just before its first use, and the fewer kind stays in registers.
         order = [(pixel, vector) for pixel in range(len(pixels)) for vector in range(self.vectors)]
@@ -116,7 +133,7 @@ class TileProduct:
                 operands[pixel] = self._operand(x, pixels[pixel], words)
             at = pixel * self.vectors + vector
             totals[at] = self._accumulate(totals[at], operands[pixel], weights[vector])
-        return [panel + self.vectors * lanes, *totals]
+        return [panel + self.vectors * lanes, wanted, *totals]
 
     def _initial(self, panel: Pointer) -> list[Value]:
         lanes = panel.function.target.lanes

@@ -11,7 +11,7 @@ from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.types import INT32, INT64
 from interp.codegen.emit.value import Value, concatenate, split
 from interp.codegen.kernels.products import Product
-from interp.codegen.kernels.tile import Depth, TileProduct
+from interp.codegen.kernels.tile import TileProduct
 from interp.codegen.target import Target
 
 
@@ -19,12 +19,10 @@ def is_wide(product: Product, fold: int, target: Target) -> bool:
     return product is Product.SIGNED_QUADS and fold == target.dot_words > 1
 
 
-def tile_product(
-    product: Product, depth: Depth, vectors: int, fold: int, target: Target
-) -> TileProduct:
+def tile_kind(product: Product, fold: int, target: Target) -> type[TileProduct]:
     if not is_wide(product, fold, target):
-        return TileProduct(product, depth, vectors, fold)
-    return (_Across if target.dot_pixels == 1 else _Matrices)(product, depth, vectors, fold)
+        return TileProduct
+    return _Across if target.dot_pixels == 1 else _Matrices
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from interp.codegen.emit import xp
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.value import Index, Value
-from interp.codegen.kernels.contraction import Band, BandContext, Contraction, each_panel
+from interp.codegen.kernels.contraction import Band, BandContext, Contraction, each_panel, pieces_in
 from interp.codegen.kernels.epilogue import Piece
 from interp.codegen.kernels.products import Product
 from interp.codegen.kernels.rows import row_lanes
@@ -45,6 +45,10 @@ class Winograd(Contraction):
         return Depth(self.source.channels)
 
     @property
+    def tiles_per_panel(self) -> int:
+        return -(-self.chunk // self.tile.rows)
+
+    @property
     def plane_words(self) -> int:
         return super().panel_words
 
@@ -67,9 +71,7 @@ class Winograd(Contraction):
     def emit_band(self, band: Band, x: Pointer, panels: Pointer, context: BandContext) -> None:
         work = _BandWork(self, band, context)
         function = x.function
-        patches = work.patches_across * (
-            band.end_row - band.first_row + self.strip_rows - 1
-        ).quotient(self.strip_rows)
+        patches = work.patches_across * pieces_in(band.end_row - band.first_row, self.strip_rows)
         with function.loop(0, patches, self.chunk) as loop:
             first, count = loop.index, xp.minimum(patches - loop.index, self.chunk)
             work.transform_inputs(x, first, count)
@@ -118,12 +120,15 @@ class _BandWork:
     def multiply(self, panel: Pointer, count: Value, channels: int) -> None:
         kernel, function, tile = self._kernel, self._function, self._kernel.tile
         depth, vectors = kernel.source.channels, -(-channels * tile.fold // kernel.lanes)
-        product = TileProduct(kernel.product, kernel.depth, vectors, tile.fold)
+        tiles = pieces_in(count, tile.rows)
         with function.loop(0, kernel.planes) as plane, function.loop(0, count, tile.rows) as loop:
             # With fewer patches than a tile holds, the rest of it works on whatever is there.
             patch = xp.maximum(xp.minimum(loop.index, count - tile.rows), 0)
             x = (self._inputs + plane.index * kernel.input_plane_bytes).view(kernel.product.operand)
             weights = panel + plane.index * (kernel.plane_words // tile.vectors * vectors)
+            done = loop.index.quotient(tile.rows)
+            ahead = kernel.lookahead(weights + kernel.plane_words, done, tiles)
+            product = TileProduct(kernel.product, kernel.depth, vectors, tile.fold, ahead)
             totals = product.emit(x + patch * depth, range(0, tile.rows * depth, depth), weights)
             results = (self._products + plane.index * kernel.product_plane_bytes).view(panel.dtype)
             results += patch * channels

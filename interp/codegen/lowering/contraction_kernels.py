@@ -20,6 +20,7 @@ from interp.ir import DType
 
 # A dynamic number of rows gets tiles for the least that it can be, and others for many.
 _MANY_ROWS = 48
+_LEAST_PREFETCHED_BYTES = 64 << 10
 _MICROCONTROLLER_STAGING_BYTES = 256
 
 
@@ -99,7 +100,11 @@ def _direct(
         strips = min(strips, 1 << (-(-rows // kernel.strip_rows) - 1).bit_length())
     weight_bytes = part.weights.size * product.weight.itemsize
     cycles += streaming_cycles(weight_bytes, target)
-    return replace(kernel, band_strips=strips), cycles / -(-rows // kernel.strip_rows)
+    kernel = replace(kernel, band_strips=strips)
+    # Without a second tile there is no time to fetch in.
+    has_turns = min(kernel.panels, kernel.tiles_per_panel) > 1 and not target.is_microcontroller
+    prefetches = has_turns and site.has_cold_weights and weight_bytes >= _LEAST_PREFETCHED_BYTES
+    return replace(kernel, prefetches=prefetches), cycles / -(-rows // kernel.strip_rows)
 
 
 def _stager(part: Part, dtype: DType, product: Product) -> Stager | None:

@@ -39,6 +39,7 @@ class Dataflow:
                 self.readers[tensor].append(position)
         self.fused: set[int] = set()
         self.shared: dict[Hashable, Any] = {}
+        self.constant_bytes = sum(t.data.nbytes for t in self.readers if t.data is not None)
 
 
 class Site:
@@ -50,6 +51,8 @@ class Site:
         self.target = target
         self.tile_rank = tile_rank
         """0 for the tile that the cost model likes best, and so on. It changes no result."""
+        self.has_cold_weights = flow.constant_bytes > 4 * target.level2_bytes
+        """Whether all the constants are too many to stay in a near cache from run to run."""
         self.positions = [position]
         """Those of the steps that the launches stand for. They run in place of the last."""
         self._flow = flow
