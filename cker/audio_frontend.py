@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cker import fixed_fft
-from cker.types import Array, DataError
+from cker import fft, primitives
+from cker.indexing import interleaved
+from cker.types import Array, Namespace, Operand
 
 _INT16_RANGE = (-(2**15), 2**15 - 1)
 _LOG_BITS, _LOG_SEGMENT_BITS = 16, 9
@@ -14,66 +15,60 @@ _LN2 = round(np.log(2) * 2**_LOG_BITS)
 _SNR_BITS, _PCAN_BITS = 12, 6
 
 
-def window(samples: Array, weights: Array, *, shift: int) -> Array:
-    return np.asarray(np.clip(samples.astype(np.int32) * weights >> shift, *_INT16_RANGE))
+def window(samples: Operand, weights: Operand, *, shift: int, xp: Namespace = np) -> Operand:
+    return xp.clip(samples.astype(np.int32) * weights >> shift, *_INT16_RANGE).astype(np.int16)
 
 
-def auto_scale(samples: Array) -> tuple[Array, int]:
+def auto_scale(samples: Operand, xp: Namespace = primitives) -> list[Operand]:
     """Shift left until the loudest sample fills 16 bits. Returns the shift too."""
-    peak = int(np.abs(samples.astype(np.int32)).max(initial=0))
-    bits = max(15 - peak.bit_length(), 0) if peak else 0
-    return samples << bits, bits
+    if not samples.shape[0]:
+        return [samples, np.zeros(1)]
+    peak = xp.max(xp.abs(samples.astype(np.int32)), axis=-1, keepdims=True)
+    bits = xp.where(peak > 0, xp.maximum(15 - _bit_length(peak, xp), 0), 0).astype(np.int16)
+    return [samples << bits, bits]
 
 
-def rfft(samples: Array, *, length: int) -> Array:
+def rfft(samples: Operand, *, length: int, xp: Namespace = primitives) -> list[Operand]:
     """Bins as interleaved real and imaginary parts."""
-    if samples.dtype.kind == "i":
-        return fixed_fft.rfft(samples, length)
-    return np.fft.rfft(samples.astype(np.float64), length).view(np.float64)
+    bins = fft.rfft(samples, length, xp)
+    return [interleaved([part.astype(samples.dtype) for part in bins], xp)]
 
 
-def irfft(pairs: Array) -> Array:
-    if pairs.dtype.kind == "i":
-        return fixed_fft.irfft(pairs)
-    return np.fft.irfft(pairs.astype(np.float64).view(np.complex128))
+def irfft(pairs: Operand, xp: Namespace = primitives) -> list[Operand]:
+    return [fft.irfft(fft.Complex(pairs[..., 0::2], pairs[..., 1::2]), xp)]
 
 
-def energy(pairs: Array, *, start: int, end: int) -> Array:
+def energy(pairs: Operand, *, start: int, end: int, xp: Namespace = primitives) -> list[Operand]:
     """The squared magnitudes of bins `start` to `end`, and 0 elsewhere."""
-    energies = np.zeros(len(pairs) // 2, np.uint32)
-    energies[start:end] = np.square(pairs.reshape(-1, 2)[start:end], dtype=np.int64).sum(axis=1)
-    return energies
+    real, imaginary = (pairs[..., first::2].astype(np.uint32) for first in (0, 1))
+    bins = np.arange(real.shape[0])
+    return [xp.where((start <= bins) & (bins < end), real * real + imaginary * imaginary, 0)]
 
 
 class FilterBank(NamedTuple):
-    """Each band's bins feed one channel with `weights` and the next with `unweights`."""
+    """A list of terms, each of which adds a weighted bin to a channel."""
 
     bins: Array
     weights: Array
-    unweights: Array
-    band_edges: Array
-    """Where each band starts in the other arrays, and where the last one ends."""
+    channels: Array
+    """One that is out of range is dropped."""
+    size: int
 
-    def accumulate(self, energies: Array, *_tables: Array) -> Array:
-        values = energies[self.bins].astype(np.int64)
-        own, passed_on = (self._band_sums(values * w) for w in (self.weights, self.unweights))
-        channels: Array = (own[1:] + passed_on[:-1]).view(np.uint64)
-        return channels
-
-    def _band_sums(self, values: Array) -> Array:
-        return np.diff(np.cumulative_sum(values, include_initial=True)[self.band_edges])
+    def accumulate(
+        self, energies: Operand, *_: Operand, xp: Namespace = primitives
+    ) -> list[Operand]:
+        terms = xp.pick(energies, self.bins[:, None]).astype(np.int64) * self.weights[:, None]
+        return [xp.scatter(np.zeros((self.size, 1), np.int64), self.channels, terms, "add")]
 
 
-def square_root(x: Array, scale_bits: Array) -> Array:
+def square_root(x: Operand, scale_bits: Operand, xp: Namespace = primitives) -> list[Operand]:
     """The nearest root, held within half as many bits as `x` needs (32 or 64), scaled down."""
-    bits = scale_bits.item()
-    if not 0 <= bits < 32:
-        raise DataError(f"scale_bits: expected 0 to 31, found {bits}")
-    root = np.minimum(np.sqrt(x), 2**32 - 1).astype(np.uint64)
-    root -= root * root > x  # float64 may have rounded up
-    root += x - root * root > root
-    result: Array = np.where(x >> 32, np.minimum(root, 2**32 - 1), np.minimum(root, 2**16 - 1))
-    return result >> int(bits)
+    xp.expect((scale_bits >= 0) & (scale_bits < 32), "scale_bits is not within 0 to 31")
+    root = xp.minimum(xp.sqrt(x.astype(np.float64)), 2**32 - 1).astype(np.uint64)
+    root = root - (root * root > x)  # float64 may have rounded up
+    root = root + (x - root * root > root)
+    root = xp.where(x >> 32 != 0, xp.minimum(root, 2**32 - 1), xp.minimum(root, 2**16 - 1))
+    return [root >> scale_bits.astype(np.uint64)]
 
 
 class NoiseFilter(NamedTuple):
@@ -86,51 +81,53 @@ class NoiseFilter(NamedTuple):
     headroom_bits: int
     clamps_noise: bool
 
-    def subtract(self, signal: Array, noise: Array) -> Array:
-        """The signal without its noise. Updates `noise`."""
+    def subtract(
+        self, signal: Operand, noise: Operand, xp: Namespace = primitives
+    ) -> list[Operand]:
+        """The signal without its noise, and the new estimate as an output and as the state."""
         scaled = signal << self.headroom_bits
-        noise[...] = (scaled * self.signal_factors + noise * self.noise_factors) >> self.bits
-        removed = np.minimum(noise, scaled)
-        if self.clamps_noise:
-            noise[...] = removed
+        mixed = scaled * self.signal_factors + noise * self.noise_factors
+        noise = (mixed >> self.bits).astype(np.uint32)
+        removed = xp.minimum(noise, scaled)
+        noise = removed if self.clamps_noise else noise
         floor = (signal.astype(np.uint64) * self.least_remaining >> self.bits).astype(np.uint32)
-        result: Array = np.maximum((scaled - removed) >> self.headroom_bits, floor)
-        return result
+        return [xp.maximum((scaled - removed) >> self.headroom_bits, floor), noise, noise]
 
 
-def pcan(signal: Array, noise: Array, gain_table: Array, *, snr_shift: int) -> Array:
+def pcan(
+    signal: Operand, noise: Operand, gains: Operand, *, snr_shift: int, xp: Namespace = primitives
+) -> list[Operand]:
     """Per-channel amplitude normalisation: a gain that falls with the noise, then a soft knee."""
-    gain = _interpolate_gain(noise.astype(np.int64), gain_table.astype(np.int64))
+    gain = _interpolate_gain(noise.astype(np.int64), gains, xp)
     snr = (signal.astype(np.uint64) * gain.astype(np.uint32) >> snr_shift).astype(np.uint32)
     quadratic = snr * snr >> (2 + 2 * _SNR_BITS - _PCAN_BITS)
     linear = (snr >> (_SNR_BITS - _PCAN_BITS)) - (1 << _PCAN_BITS)
-    return np.where(snr < 2 << _SNR_BITS, quadratic, linear)
+    return [xp.where(snr < 2 << _SNR_BITS, quadratic, linear)]
 
 
-def _interpolate_gain(x: Array, table: Array) -> Array:
+def _interpolate_gain(x: Operand, table: Operand, xp: Namespace) -> Operand:
     """The table has the values for 0 to 2, then a parabola in four entries for each octave."""
-    length = _bit_length(x)
-    start = np.where(x <= 2, x, 4 * length - 6)
-    if start.max(initial=0) + 2 >= len(table):
-        raise DataError(f"a gain table of {len(table)} entries is too short for the noise")
-    fraction = np.where(x <= 2, 0, (x << 11 >> length) & 0x3FF)
-    slope = (table[start + 2] * fraction >> 5) + (table[start + 1] << 5)
-    gain: Array = (table[start] + ((slope * fraction + (1 << 14)) >> 15)).astype(np.int16)
-    return gain
+    length = _bit_length(x, xp)
+    start = xp.where(x <= 2, x, 4 * length - 6)
+    constant, linear, square = (xp.pick(table, start + n).astype(np.int64) for n in range(3))
+    fraction = xp.where(x <= 2, 0, (x << 11 >> length) & 0x3FF)
+    slope = (square * fraction >> 5) + (linear << 5)
+    return (constant + ((slope * fraction + (1 << 14)) >> 15)).astype(np.int16)
 
 
-def logarithm(x: Array, *, correction_bits: int, scale: int) -> Array:
+def logarithm(
+    x: Operand, *, correction_bits: int, scale: int, xp: Namespace = primitives
+) -> list[Operand]:
     """`scale * ln(x << correction_bits)`, and 0 for 0."""
-    x = np.maximum(x << correction_bits, 1).astype(np.int64)
-    whole = _bit_length(x) - 1
+    x = xp.maximum(x << correction_bits, 1).astype(np.int64)
+    whole = _bit_length(x, xp) - 1
     fraction = (x << _LOG_BITS >> whole) - (1 << _LOG_BITS)
-    segment, within = np.divmod(fraction, 1 << _LOG_SEGMENT_BITS)
-    low, high = _log2_excess()[segment], _log2_excess()[segment + 1]
+    segment, within = fraction >> _LOG_SEGMENT_BITS, fraction & ((1 << _LOG_SEGMENT_BITS) - 1)
+    low, high = (xp.pick(_log2_excess(), segment + n) for n in range(2))
     log2 = (whole << _LOG_BITS) + fraction + low + ((high - low) * within >> _LOG_BITS)
     half = 1 << (_LOG_BITS - 1)
     scaled = (scale * ((_LN2 * log2 + half) >> _LOG_BITS) + half).astype(np.uint32) >> _LOG_BITS
-    result: Array = np.minimum(scaled, _INT16_RANGE[1])
-    return result
+    return [xp.minimum(scaled, _INT16_RANGE[1])]
 
 
 @functools.cache
@@ -140,9 +137,9 @@ def _log2_excess() -> Array:
     return np.asarray(np.rint((np.log2(1 + f) - f) * 2**_LOG_BITS), np.int64)
 
 
-def _bit_length(x: Array) -> Array:
-    lengths: Array = np.frexp(x)[1].astype(np.int64)
-    return lengths
+def _bit_length(x: Operand, xp: Namespace) -> Operand:
+    """Read from the exponent of a float64, so `x` must have no more than 53 bits."""
+    return xp.maximum((x.astype(np.float64).view(np.int64) >> 52) - 1022, 0)
 
 
 def shift_in(history: Array, samples: Array) -> Array:

@@ -1,11 +1,14 @@
 """StableHLO's gather and scatter, which move windows that start at positions from data."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from cker.indexing import flat_positions
-from cker.types import Array, Shape
+from cker import primitives
+from cker.reduction import Combination
+from cker.strided import View
+from cker.types import Namespace, Operand, Shape
 
 
 class Windows(NamedTuple):
@@ -21,38 +24,58 @@ class Windows(NamedTuple):
     index_axis: int
     """The axis of the start indices that holds those components. It may be one past the last."""
 
-    def coordinates(self, starts: Array, rank: int) -> Array:
-        """For each element, its `rank` coordinates in the operand along a new last axis."""
-        result = np.zeros((*self.shape, rank), np.int64)
-        result[..., list(self.started_axes)] = np.expand_dims(starts, self.window_axes)
+    def starts(self, indices: Operand, xp: Namespace) -> dict[int, Operand]:
+        """For the operand's axes that have them, in a shape that broadcasts to the windows'."""
+        strides = list(View.dense((*indices.shape, 1)).strides)
+        component_stride = strides.pop(self.index_axis)
+        for axis in self.window_axes:
+            strides.insert(axis, 0)
+        shape = tuple(1 if axis in self.window_axes else n for axis, n in enumerate(self.shape))
+        view = View(shape, tuple(strides[: len(shape)]))
+        return {
+            axis: xp.strided(indices, view._replace(offset=n * component_stride)).astype(np.int64)
+            for n, axis in enumerate(self.started_axes)
+        }
+
+    def coordinates(self, starts: dict[int, Operand], rank: int) -> list[Operand]:
+        """Of each element, along each of the operand's axes."""
         steps = np.indices(self.shape, sparse=True)
-        for window_axis, axis in zip(self.window_axes, self.operand_axes):
-            result[..., axis] += steps[window_axis]
-        return result
+        within = dict(zip(self.operand_axes, (steps[axis] for axis in self.window_axes)))
+        zero = np.zeros((), np.int64)
+        return [starts.get(axis, zero) + within.get(axis, zero) for axis in range(rank)]
 
-    def starts(self, indices: Array) -> Array:
-        """The start indices, with their components last."""
-        if self.index_axis == indices.ndim:
-            return indices[..., None]
-        return np.moveaxis(indices, self.index_axis, -1)
+    def flattened(self, values: Operand, xp: Namespace) -> Operand:
+        return xp.reshape(xp.broadcast_to(values, self.shape), (math.prod(self.shape),))
 
 
-def gather(x: Array, indices: Array, *, windows: Windows, slice_sizes: Shape) -> Array:
-    """A start is moved as far as it must be for its window to fit."""
-    last = np.array([x.shape[axis] - slice_sizes[axis] for axis in windows.started_axes], np.int64)
-    coordinates = windows.coordinates(np.clip(windows.starts(indices), 0, last), x.ndim)
-    return x.reshape(-1)[flat_positions(coordinates, x.shape)]
+def gather(
+    x: Operand, indices: Operand, *, windows: Windows, sizes: Shape, xp: Namespace = primitives
+) -> list[Operand]:
+    """A start is moved as far as it must be for its window, of these sizes, to fit."""
+    starts = windows.starts(indices, xp)
+    fitting = {axis: xp.clip(at, 0, x.shape[axis] - sizes[axis]) for axis, at in starts.items()}
+    positions = _positions(windows.coordinates(fitting, len(x.shape)), x.shape)
+    return [xp.pick(xp.reshape(x, (math.prod(x.shape),)), windows.flattened(positions, xp))]
 
 
 def scatter(
-    x: Array, indices: Array, updates: Array, *, windows: Windows, combine: np.ufunc | None
-) -> Array:
+    x: Operand,
+    indices: Operand,
+    updates: Operand,
+    *,
+    windows: Windows,
+    combination: Combination | None,
+    xp: Namespace = primitives,
+) -> list[Operand]:
     """Combine updates into `x` in order, or replace with them. Those outside it are dropped."""
-    coordinates = windows.coordinates(windows.starts(indices), x.ndim)
-    inside = ((coordinates >= 0) & (coordinates < x.shape)).all(axis=-1)
-    result, positions = x.flatten(), flat_positions(coordinates[inside], x.shape)
-    if combine is None:
-        result[positions] = updates[inside]
-    else:
-        combine.at(result, positions, updates[inside])
-    return result.reshape(x.shape)
+    coordinates = windows.coordinates(windows.starts(indices, xp), len(x.shape))
+    positions = _positions(coordinates, x.shape)
+    for at, size in zip(coordinates, x.shape):
+        positions = xp.where((at >= 0) & (at < size), positions, -1)
+    base, rows = (xp.reshape(each, (math.prod(each.shape), 1)) for each in (x, updates))
+    return [xp.scatter(base, windows.flattened(positions, xp), rows, combination)]
+
+
+def _positions(coordinates: list[Operand], shape: Shape) -> Operand:
+    terms = (at * stride for at, stride in zip(coordinates, View.dense(shape).strides))
+    return sum(terms, np.zeros((), np.int64))

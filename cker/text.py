@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cker import primitives
 from cker.farmhash import fingerprint
-from cker.types import Array
+from cker.types import Array, Namespace, Operand
 
 
 def skip_grams(sentence: bytes, *, size: int, max_skip: int, shorter_too: bool) -> Array:
@@ -23,23 +24,33 @@ def skip_grams(sentence: bytes, *, size: int, max_skip: int, shorter_too: bool) 
     return np.array(list(grams_from((), range(len(words)))) if len(words) >= size else [], object)
 
 
-def hash_signs(seeds: Array, items: Array, weights: Array | None) -> Array:
-    """For each float32 seed, whether the weighted sum of the items' seeded hashes is positive."""
-    seed_bytes = seeds.reshape(-1, 1).view(np.uint8)
-    stored = _as_bytes(items)
-    item_bytes = stored[: len(stored) - len(stored) % len(items)]
-    rows = np.tile(item_bytes.reshape(len(items), -1), (len(seed_bytes), 1))
-    keys = np.hstack([seed_bytes.repeat(len(items), axis=0), rows])
-    hashes = fingerprint(keys).view(np.int64).reshape(*seeds.shape, len(items)).astype(np.float64)
-    signs: Array = (hashes if weights is None else hashes * weights).sum(axis=-1) > 0
-    return signs
+def project(
+    seeds: Operand,
+    items: Operand,
+    weights: Operand = None,
+    *,
+    dense: bool,
+    xp: Namespace = primitives,
+) -> list[Operand]:
+    """For each float32 seed, whether the weighted sum of the items' seeded hashes is positive.
 
-
-def hash_buckets(signs: Array) -> Array:
-    """Each row of signs as a binary number, in a range of its own."""
-    rows, bits = signs.shape
-    buckets: Array = signs @ (1 << np.arange(bits)[::-1]) + (np.arange(rows) << bits)
-    return buckets
+    Unless it is `dense`, each row of these signs is one binary number, in a range of its own.
+    """
+    (rows, bits), count = seeds.shape, items.shape[0]
+    if items.dtype.kind not in "iuf":
+        stored = _as_bytes(items)
+        items = stored[: len(stored) - len(stored) % count]
+    items = xp.reshape(items, (count, -1))
+    columns = [items[:, n] for n in range(items.shape[1])]
+    pieces = [
+        x.view(f"u{x.dtype.itemsize}") for x in (xp.reshape(seeds, (rows * bits, 1)), *columns)
+    ]
+    hashes = xp.fused(fingerprint, *pieces).view(np.int64).astype(np.float64)
+    signs = xp.sum(hashes if weights is None else hashes * weights, axis=-1, keepdims=True) > 0
+    if dense:
+        return [signs]
+    digits = xp.reshape(signs, (rows, bits)) * (1 << np.arange(bits)[::-1])
+    return [xp.sum(digits, axis=-1, keepdims=True) + (np.arange(rows)[:, None] << bits)]
 
 
 def _as_bytes(x: Array) -> Array:

@@ -109,6 +109,23 @@ def single(
     return Case(" ".join(filter(None, (kind, dtype, form))), build, comparable)
 
 
+def model_case(name: str, model: Callable[..., list[Tensor]], *inputs: Fed) -> Case:
+    """Given a builder and its inputs, `model` returns the outputs."""
+
+    def build(rng: np.random.Generator) -> tuple[Module, list[Array]]:
+        builder, feed = Builder(), list[Array]()
+        outputs = model(builder, *(x.tensor(builder, rng, feed) for x in inputs))
+        return builder.module(*outputs), feed
+
+    return Case(name, build)
+
+
+def declared(builder: Builder, kind: str, inputs: Any, like: Any, **options: Any) -> list[Tensor]:
+    """Add an operation whose outputs have the types of these tensors or arrays."""
+    outputs = [Tensor(f"{kind} {n}", x.dtype, x.shape) for n, x in enumerate(like)]
+    return builder.append(Operation(kind, list(inputs), outputs, options))
+
+
 def pairs(table: dict[str, str]) -> list[tuple[str, str]]:
     """Each word of a key with each word of its value, as in `{"ADD MUL": "float32 int8"}`."""
     return [pair for key, value in table.items() for pair in product(key.split(), value.split())]

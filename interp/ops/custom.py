@@ -70,6 +70,7 @@ def _plan_call(node: Node, function: Callable[..., Any], signature: inspect.Sign
     except TypeError as error:
         raise node.error(f"it does not suit the registered function: {error}") from None
 
+    @np.errstate(all="ignore")
     def run(context: Context, inputs: Arrays) -> Sequence[Array]:
         returned = function(*map(_read_only, inputs), **keywords)
         results = (

@@ -1,33 +1,36 @@
 """Non-maximum suppression, and the post-processing of SSD detectors."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from cker.affine import Affine, dequantize
-from cker.detection import BoxLookup, Suppression, decode_boxes, non_max_suppression
-from cker.types import Operand
-from interp.ir import Array, Tensor, TensorType
+from cker.affine import Affine
+from cker.detection import Detector, Suppression
+from cker.soft_suppression import non_max_suppression
+from interp.ir import Tensor, TensorType
+from interp.ops.composed import Composed
 from interp.ops.custom_options import integer_option, nonzero_option, real_option
 from interp.ops.elementwise import affine
 from interp.ops.node import Node
-from interp.ops.plan import Arrays, Computed, Plan
+from interp.ops.plan import Computed
 from interp.ops.registry import operator
 
 _NMS_ROLES = ("boxes", "scores", "max_output_size", "iou_threshold", "score_threshold")
 _DETECTOR_TYPES = ("float32", "uint8", "int8")
 
 
+class Suppress(Computed):
+    """Gives indices, their scores if there is a sigma, and their count."""
+
+
 @operator("NON_MAX_SUPPRESSION_V4", inputs=_NMS_ROLES, outputs=2, types=("float32",))
 def prepare_hard_suppression(node: Node) -> Computed:
     indices, _, count = _suppression_outputs(node)
-    return Computed((indices, count), lambda *inputs: non_max_suppression(*inputs)[::2])
+    return Suppress((indices, count), lambda *inputs: non_max_suppression(*inputs)[::2])
 
 
 @operator("NON_MAX_SUPPRESSION_V5", inputs=(*_NMS_ROLES, "sigma"), outputs=3, types=("float32",))
 def prepare_soft_suppression(node: Node) -> Computed:
     _check_scalar(node, "sigma", "float32")
-    return Computed(_suppression_outputs(node), non_max_suppression)
+    return Suppress(_suppression_outputs(node), non_max_suppression)
 
 
 def _suppression_outputs(node: Node) -> tuple[TensorType, ...]:
@@ -45,65 +48,6 @@ def _check_scalar(node: Node, role: str, dtype: str) -> None:
     node.expect_shape(node.input(role), ())
 
 
-@dataclass(frozen=True, eq=False)
-class Detections(Plan):
-    """Gives boxes, classes and scores, padded with zeros, and the number of boxes."""
-
-    encodings: tuple[Affine | None, ...]
-    """How each input is quantised."""
-    box_scales: tuple[float, ...]
-    classes: int
-    suppression: Suppression
-    max_boxes: int
-    classes_per_box: int
-    boxes_per_class: int | None
-    """If given, each class is suppressed on its own. Otherwise a box competes with its best."""
-
-    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
-        def boxes_at(anchors: Array) -> Array:
-            offsets, priors = (
-                self.real(0, inputs[0][0, anchors]),
-                self.real(2, inputs[2][anchors]),
-            )
-            return decode_boxes(offsets, priors, self.box_scales)
-
-        scores = inputs[1][0, :, -self.classes :]  # any background class comes first
-        select = self._select_by_class if self.boxes_per_class else self._select_by_box
-        anchors, classes = select(scores, boxes_at)
-        found = (
-            boxes_at(anchors)[:, None],
-            classes,
-            self.real(1, scores[anchors[:, None], classes]),
-        )
-        slots_per_box = 1 if self.boxes_per_class else self.classes_per_box
-        for output, values in zip(outputs, found):
-            output[...] = 0
-            slots = output.reshape(-1, slots_per_box, *output.shape[2:])
-            slots[: len(anchors), : classes.shape[1]] = values
-        outputs[3][0] = len(anchors)
-
-    def _select_by_box(self, scores: Array, boxes_at: BoxLookup) -> tuple[Array, Array]:
-        # numpy reduces across long rows much faster than along short ones.
-        best = self.real(1, np.ascontiguousarray(scores.T).max(axis=0))
-        anchors = self.suppression.select(best, boxes_at, self.max_boxes)
-        ranking = np.argsort(-self.real(1, scores[anchors]), axis=1, kind="stable")
-        return anchors, ranking[:, : self.classes_per_box]
-
-    def _select_by_class(self, scores: Array, boxes_at: BoxLookup) -> tuple[Array, Array]:
-        assert self.boxes_per_class
-        real, limit = self.real(1, scores), min(self.boxes_per_class, self.max_boxes)
-        chosen = [self.suppression.select(column, boxes_at, limit) for column in real.T]
-        anchors = np.concatenate(chosen)
-        classes = np.repeat(np.arange(self.classes), list(map(len, chosen)))
-        best = np.argsort(-real[anchors, classes], kind="stable")[: self.max_boxes]
-        return anchors[best], classes[best, None]
-
-    def real(self, position: int, values: Operand) -> Operand:
-        """The real numbers that values of an input stand for."""
-        encoding = self.encodings[position]
-        return dequantize(values, source=encoding) if encoding else values
-
-
 @operator(
     "CUSTOM:TFLite_Detection_PostProcess",
     inputs=("boxes", "scores", "anchors"),
@@ -111,7 +55,7 @@ class Detections(Plan):
     options={"detections_per_class": 100, "use_regular_nms": False},
     types=_DETECTOR_TYPES,
 )
-def prepare_detection_postprocess(node: Node) -> Detections:
+def prepare_detection_postprocess(node: Node) -> Composed:
     boxes, scores, anchors = operands = list(map(node.input, ("boxes", "scores", "anchors")))
     _, count, coordinates = node.expect_rank(boxes, 3)
     classes = integer_option(node, "num_classes", 1)
@@ -122,8 +66,7 @@ def prepare_detection_postprocess(node: Node) -> Detections:
     classes_per_box = integer_option(node, "max_classes_per_detection", 1)
     slots, by_class = max_boxes * classes_per_box, node.options["use_regular_nms"]
     shapes = (1, slots, 4), (1, slots), (1, slots), (1,)
-    return Detections(
-        outputs=tuple(TensorType(shape, np.dtype(np.float32)) for shape in shapes),
+    detector = Detector(
         encodings=tuple(_encoding(node, tensor) for tensor in operands),
         box_scales=tuple(nonzero_option(node, f"{name}_scale") for name in "yxhw"),
         classes=classes,
@@ -135,6 +78,8 @@ def prepare_detection_postprocess(node: Node) -> Detections:
         classes_per_box=classes_per_box,
         boxes_per_class=integer_option(node, "detections_per_class", 1) if by_class else None,
     )
+    outputs = tuple(TensorType(shape, np.dtype(np.float32)) for shape in shapes)
+    return Composed(outputs, detector.detect)
 
 
 def _encoding(node: Node, tensor: Tensor) -> Affine | None:

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from cker.strided import View
 from cker.types import Namespace, Operand
-from interp.ir import Array, Graph, TensorType
+from interp.ir import Array, Graph, Tensor, TensorType
 
 Arrays: TypeAlias = Sequence[Any]
 """One C-contiguous array for each operand, or None for an input that is left out."""
@@ -23,6 +23,8 @@ Arrays: TypeAlias = Sequence[Any]
 @dataclass(frozen=True, eq=False)
 class Plan(ABC):
     outputs: tuple[TensorType, ...]
+    state: Tensor | None = field(default=None, kw_only=True)
+    """A variable of the operator's own, which it is given as one more input."""
 
     @abstractmethod
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
@@ -171,3 +173,6 @@ class Deferred:
     """In place of a plan, where the outputs' shapes are known only once the operation has run."""
 
     run: Callable[[Context, Arrays], Sequence[Array]]
+    """It may return its inputs, but must not keep them. The results have the declared dtypes."""
+    prelude: Plan | None = None
+    """If there is one it runs first, and `run` is given its outputs in place of the inputs."""

@@ -32,6 +32,12 @@ class Step(NamedTuple):
     plan: Plan
     source: Operation
 
+    @classmethod
+    def of(cls, operation: Operation, plan: Plan, source: Operation) -> Step:
+        if plan.state:
+            operation = operation.reading([*operation.inputs, plan.state])
+        return cls(operation, plan, source)
+
 
 def bind_inputs(operation: Operation, bindings: Bindings) -> Operation:
     inputs = [tensor and bindings.get(tensor, tensor) for tensor in operation.inputs]
@@ -55,7 +61,7 @@ def plan_operation(source: Operation, bindings: Bindings) -> Step | None:
             if value.nbytes > _LARGEST_UNCOUNTED_FOLD:
                 current_budget().hold(value, value.nbytes, f"the constants up to {source.label}")
     bindings.update(zip(source.outputs, operation.outputs))
-    return Step(operation, plan, source)
+    return Step.of(operation, plan, source)
 
 
 def plan_stretch(operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:

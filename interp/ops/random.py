@@ -2,14 +2,17 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from cker import random
-from interp.ir import Array
+from interp.ir import Array, TensorType
+from interp.ops.composed import Composed
+from interp.ops.movement import one_integer, sizes
 from interp.ops.node import Node
-from interp.ops.plan import Arrays, Computed, Context, Deferred
+from interp.ops.plan import Deferred, Plan
 from interp.ops.registry import operator
 from interp.ops.resources import private_state
 
@@ -19,42 +22,30 @@ _DISTRIBUTIONS = {
     "RANDOM_STANDARD_NORMAL": random.standard_normal,
 }
 _STATE_SHAPES = {"DEFAULT": [(2,), (3,)], "PHILOX": [(2,), (3,)], "THREEFRY": [(2,)]}
-# TensorFlow sets this many blocks aside for each class that it draws.
-_BLOCKS_PER_DRAW = 512
+_STREAM = TensorType((3,), np.dtype(np.uint64))
 
 
 @operator(*_DISTRIBUTIONS, inputs=("shape",), options=_SEEDS, types=("int32",), stateful=True)
-def prepare_random(node: Node) -> Deferred:
-    node.expect_rank(node.input("shape"), 1)
+def prepare_random(node: Node) -> Plan | Deferred:
     node.expect_dtype(node.output, np.float32)
-    shape = _sizes(node, "shape")
-    size = math.prod(shape)
-    blocks = -(-size // random.WORDS_PER_BLOCK)
-
-    def run(context: Context, inputs: Arrays) -> Sequence[Array]:
-        words = _draw(context, node, blocks * random.WORDS_PER_BLOCK, blocks)
-        return [_DISTRIBUTIONS[node.kind](words)[:size].reshape(shape)]
-
-    return Deferred(run)
+    shape = sizes(node, node.input("shape"))
+    kernel = partial(random.draw, count=math.prod(shape), distribution=_DISTRIBUTIONS[node.kind])
+    return _drawing(node, TensorType(shape, node.output.dtype), kernel)
 
 
 @operator(
     "MULTINOMIAL", inputs=("logits", "samples"), options=_SEEDS, types=("float32",), stateful=True
 )
-def prepare_multinomial(node: Node) -> Deferred:
+def prepare_multinomial(node: Node) -> Plan | Deferred:
     batch, classes = node.expect_rank(node.input("logits"), 2)
     if classes == 0:
         raise node.mismatch(node.input("logits"), "at least one class", "none")
     node.expect_rank(node.input("samples"), 0)
     node.expect_dtype(node.output, np.int32, np.int64)
-    (samples,) = _sizes(node, "samples")
-    blocks = batch * (samples + -samples % random.WORDS_PER_BLOCK) * _BLOCKS_PER_DRAW
-
-    def run(context: Context, inputs: Arrays) -> Sequence[Array]:
-        words = _draw(context, node, batch * samples * 2, blocks).reshape(batch, samples, 2)
-        return [random.multinomial(inputs[0], words).astype(node.output.dtype)]
-
-    return Deferred(run)
+    if (samples := one_integer(node, node.input("samples"))) < 0:
+        raise node.mismatch(node.input("samples"), "no negative size", samples)
+    kernel = partial(random.multinomial, samples=samples)
+    return _drawing(node, TensorType((batch, samples), node.output.dtype), kernel)
 
 
 @operator(
@@ -64,34 +55,28 @@ def prepare_multinomial(node: Node) -> Deferred:
     options={"algorithm": "DEFAULT"},
     types=("uint64",),
 )
-def prepare_bit_generator(node: Node) -> Computed:
+def prepare_bit_generator(node: Node) -> Plan:
     state, output, algorithm = node.input("state"), node.outputs[1], node.options["algorithm"]
     if algorithm not in _STATE_SHAPES:
         raise node.unsupported(f"the algorithm {algorithm!r} is not supported")
     node.expect_shape(state, *_STATE_SHAPES[algorithm])
     node.expect_dtype(output, np.int32, np.uint32, np.int64, np.uint64)
-    words, use_threefry = output.nbytes // 4, algorithm == "THREEFRY"
-
-    def generate(seed: Array) -> tuple[Array, Array]:
-        following, bits = random.random_bits(seed, words=words, use_threefry=use_threefry)
-        return following, bits.view(output.dtype).reshape(output.shape)
-
-    return Computed((state.type, output.type), generate)
-
-
-def _sizes(node: Node, role: str) -> tuple[int, ...]:
-    sizes = node.integers(node.input(role))
-    if min(sizes, default=0) < 0:
-        raise node.mismatch(node.input(role), "no negative size", sizes)
-    return sizes
+    kernel = partial(
+        random.random_bits,
+        count=output.size,
+        itemsize=output.dtype.itemsize,
+        use_threefry=algorithm == "THREEFRY",
+    )
+    return Composed((state.type, output.type), kernel)
 
 
-def _draw(context: Context, node: Node, words: int, blocks: int) -> Array:
-    """The next words of the node's stream, which then moves on by `blocks`."""
+def _drawing(node: Node, output: TensorType, kernel: Callable[..., object]) -> Plan | Deferred:
     seeds = np.array([node.options[name] for name in _SEEDS], np.int64).view(np.uint64)
-    if not seeds.any():
-        seeds = np.frombuffer(os.urandom(seeds.nbytes), np.uint64)
-    state = private_state(context, node, np.append(seeds, np.uint64(0)))
-    key, stream, position = state.tolist()
-    state[2:] += np.uint64(blocks)
-    return random.philox(key, stream, position, -(-words // random.WORDS_PER_BLOCK))[:words]
+
+    def start() -> Array:
+        key = seeds if seeds.any() else np.frombuffer(os.urandom(seeds.nbytes), np.uint64)
+        return np.append(key, np.uint64(0))
+
+    plan = Composed((output,), kernel, state=private_state(node, _STREAM, start))
+    # Without a seed it is deferred, so that neither the cache nor an export can fix one.
+    return plan if seeds.any() else Deferred(lambda _, drawn: drawn, plan)

@@ -1,13 +1,15 @@
 """Resource variables and hash tables, which a session keeps and a graph reaches by handle."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 
 from cker.strided import View
 from interp.errors import ExecutionError
-from interp.ir import Array, Operation, Tensor
+from interp.ir import Array, Operation, Shape, Tensor, TensorType
 from interp.ir.tensor import RESOURCE, STRING, dtype_name
 from interp.ops.node import Node
 from interp.ops.plan import Arrays, Context, Copy, Deferred, Move
@@ -41,6 +43,15 @@ class Table(NamedTuple):
     number: int
 
 
+@dataclass(eq=False, slots=True, kw_only=True, repr=False)
+class PrivateState(Tensor):
+    """A variable that only one operation knows, and that all its plans share."""
+
+    owner: Tensor
+    """The operation's first output, which is the key under which a session keeps the array."""
+    initial: Callable[[], Array]
+
+
 @operator("VAR_HANDLE", inputs=(), stateful=True)
 def prepare_var_handle(node: Node) -> Deferred:
     return _give_handle(node, Variable.of(node.operation), shape=())
@@ -70,7 +81,7 @@ def prepare_read_variable(node: Node) -> Deferred:
         if value.dtype != node.output.dtype:
             expected, found = dtype_name(node.output.dtype), dtype_name(value.dtype)
             raise _failure(node, f"variable {str(variable)!r}: expected {expected}, found {found}")
-        return [value.copy()]
+        return [value]
 
     return Deferred(run)
 
@@ -139,12 +150,13 @@ def prepare_hashtable_size(node: Node) -> Deferred:
     return Deferred(run)
 
 
-def private_state(context: Context, node: Node, initial: Array) -> Array:
-    """An array that only this operation knows, to update in place. Its first output is its key."""
-    state: Array = context.resources.setdefault(node.output, initial)
-    if (state.shape, state.dtype) != (initial.shape, initial.dtype):
-        raise _failure(node, "its state does not suit the shape of its input; reset the state")
-    return state
+def private_state(node: Node, type: TensorType, initial: Callable[[], Array]) -> PrivateState:
+    label, (shape, dtype) = node.operation.label, type
+    return PrivateState(label, dtype, shape, is_variable=True, owner=node.output, initial=initial)
+
+
+def zero_state(node: Node, shape: Shape, dtype: npt.DTypeLike) -> PrivateState:
+    return private_state(node, TensorType(shape, np.dtype(dtype)), lambda: np.zeros(shape, dtype))
 
 
 def _give_handle(node: Node, key: Variable | Table, shape: tuple[int, ...]) -> Deferred:

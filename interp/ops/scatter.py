@@ -4,22 +4,26 @@ from functools import partial
 
 import numpy as np
 
-from cker import indexing
+from cker import indexing, primitives
+from cker.reduction import Combination
 from cker.strided import View
-from interp.ir import TensorType
+from cker.types import DataError, Namespace, Operand
+from interp.ir import Shape, TensorType
+from interp.ops.composed import Composed
 from interp.ops.elementwise import FLOATS, INDICES, INTEGERS, matching_inputs
 from interp.ops.movement import expect_one_value, one_integer, sizes
 from interp.ops.node import Node
-from interp.ops.plan import Computed, Copy, Move, Plan, Traced
+from interp.ops.plan import Computed, Copy, Deferred, Move, Plan, Traced
 from interp.ops.registry import operator
+from interp.ops.trimming import COUNT, trimmed
 
 _NUMBERS = (*FLOATS, *INTEGERS, np.bool)
 _SEGMENTED = (np.float32, np.int32)
-_SEGMENT_REDUCTIONS: dict[str, np.ufunc] = {
-    "UNSORTED_SEGMENT_SUM": np.add,
-    "UNSORTED_SEGMENT_PROD": np.multiply,
-    "UNSORTED_SEGMENT_MAX": np.maximum,
-    "UNSORTED_SEGMENT_MIN": np.minimum,
+_SEGMENT_REDUCTIONS: dict[str, Combination] = {
+    "UNSORTED_SEGMENT_SUM": "add",
+    "UNSORTED_SEGMENT_PROD": "multiply",
+    "UNSORTED_SEGMENT_MAX": "maximum",
+    "UNSORTED_SEGMENT_MIN": "minimum",
 }
 
 
@@ -39,10 +43,7 @@ def prepare_scatter_nd(node: Node) -> Plan:
             indices, f"a last axis of at most {len(shape)}", f"shape {indices.shape}"
         )
     node.expect_shape(updates, indices.shape[:-1] + shape[indices.shape[-1] :])
-    return Computed(
-        (TensorType(shape, updates.dtype),),
-        lambda indices, updates, _: indexing.scatter_add(indices, updates, shape=shape),
-    )
+    return Composed((TensorType(shape, updates.dtype),), partial(indexing.scatter_add, shape=shape))
 
 
 @operator("SPARSE_TO_DENSE", inputs=("indices", "shape", "values", "default"))
@@ -55,10 +56,8 @@ def prepare_sparse_to_dense(node: Node) -> Plan:
     shape = sizes(node, node.input("shape"))
     if not 0 < len(shape) == depth:
         raise node.error(f"indices of shape {indices.shape} do not suit the shape {shape}")
-    return Computed(
-        (TensorType(shape, values.dtype),),
-        lambda indices, _, *rest: indexing.sparse_to_dense(indices, *rest, shape=shape),
-    )
+    kernel = partial(indexing.sparse_to_dense, shape=shape)
+    return Composed((TensorType(shape, values.dtype),), kernel)
 
 
 @operator("DYNAMIC_UPDATE_SLICE", inputs=("input", "update", "starts"))
@@ -90,11 +89,9 @@ def prepare_matrix_diag(node: Node) -> Plan:
     diagonal = node.input("diagonal")
     if diagonal.rank == 0:
         raise node.mismatch(diagonal, "rank 1 or more", "a scalar")
-    n = diagonal.shape[-1]
-    matrices = View.dense((*diagonal.shape, n))
-    move = Move(View.dense(diagonal.shape), View(diagonal.shape, (*matrices.strides[:-2], n + 1)))
-    outputs = (TensorType(matrices.shape, diagonal.dtype),)
-    return Copy(outputs, (move,), np.zeros((), diagonal.dtype))
+    shape = (*diagonal.shape, diagonal.shape[-1])
+    move = Move(View.dense(diagonal.shape), _diagonals(shape))
+    return Copy((TensorType(shape, diagonal.dtype),), (move,), np.zeros((), diagonal.dtype))
 
 
 @operator("MATRIX_SET_DIAG", inputs=("input", "diagonal"))
@@ -102,18 +99,29 @@ def prepare_matrix_set_diag(node: Node) -> Plan:
     x, diagonal = matching_inputs(node, "input", "diagonal")
     if x.rank < 2:
         raise node.mismatch(x, "rank 2 or more", f"shape {x.shape}")
-    node.expect_shape(diagonal, (*x.shape[:-2], min(x.shape[-2:])))
-    return Computed((x.type,), indexing.set_diagonal)
+    whole, diagonals = View.dense(x.shape), _diagonals(x.shape)
+    node.expect_shape(diagonal, diagonals.shape)
+    return Copy((x.type,), (Move(whole, whole), Move(View.dense(diagonal.shape), diagonals, 1)))
 
 
 @operator("SEGMENT_SUM", inputs=("input", "ids"), types=_SEGMENTED)
-def prepare_segment_sum(node: Node) -> Plan:
+def prepare_segment_sum(node: Node) -> Plan | Deferred:
     ids = node.input("ids")
     node.expect_rank(ids, 1)
     node.expect_dtype(ids, *INDICES)
-    if not np.isin(np.diff(node.value(ids), prepend=0), (0, 1)).all():
-        raise node.mismatch(ids, "ids that count up from 0", "a gap or a fall")
-    return _segments(node, int(node.value(ids).max(initial=-1)) + 1, np.add)
+    if ids.is_constant:
+        try:
+            return _segments(node, indexing.count_segments(node.value(ids)).item(), "add")
+        except DataError as error:
+            raise node.error(str(error)) from None
+    node.expect_dtype(node.output, node.input("input").dtype)
+    most = _segments(node, ids.size + 1, "add")  # the ids may start at 1
+
+    def sums_and_count(x: Operand, ids: Operand, xp: Namespace = primitives) -> list[Operand]:
+        count = indexing.count_segments(ids, xp)
+        return [*most.kernel(x, ids, xp=xp), count]
+
+    return trimmed(Composed((*most.outputs, COUNT), sums_and_count))
 
 
 @operator(*_SEGMENT_REDUCTIONS, inputs=("input", "ids", "count"), types=_SEGMENTED)
@@ -122,9 +130,14 @@ def prepare_unsorted_segments(node: Node) -> Plan:
     return _segments(node, one_integer(node, node.input("count")), _SEGMENT_REDUCTIONS[node.kind])
 
 
-def _segments(node: Node, count: int, combine: np.ufunc) -> Plan:
+def _segments(node: Node, count: int, combination: Combination) -> Composed:
     x, ids = node.input("input"), node.input("ids")
     node.expect_shape(ids, x.shape[: ids.rank])
-    kernel = partial(indexing.reduce_segments, count=count, combine=combine)
-    outputs = (TensorType((count, *x.shape[ids.rank :]), x.dtype),)
-    return Computed(outputs, lambda x, ids, *_: kernel(x, ids))
+    kernel = partial(indexing.reduce_segments, count=count, combination=combination)
+    return Composed((TensorType((count, *x.shape[ids.rank :]), x.dtype),), kernel)
+
+
+def _diagonals(shape: Shape) -> View:
+    """Of the matrices on the last two axes."""
+    strides = View.dense(shape).strides
+    return View((*shape[:-2], min(shape[-2:])), (*strides[:-2], shape[-1] + 1))

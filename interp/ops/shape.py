@@ -6,12 +6,16 @@ import numpy as np
 
 from cker.arithmetic import broadcast_sizes
 from cker.strided import View
-from interp.ir import Shape, Tensor, TensorType
+from cker.types import Operand
+from interp.ir import Array, Shape, Tensor, TensorType
+from interp.limits import current_limits
 from interp.ops.elementwise import INDICES, broadcast_shape, matching_inputs
 from interp.ops.movement import one_integer, read_out, sizes
 from interp.ops.node import Node
-from interp.ops.plan import Alias, Computed, Copy, Known, Plan, Traced
+from interp.ops.plan import Alias, Arrays, Computed, Context, Copy, Deferred, Known, Plan, Traced
 from interp.ops.registry import operator
+
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 @operator("SHAPE", inputs=("input",), options={"out_type": np.dtype(np.int32)})
@@ -100,19 +104,40 @@ def prepare_zeros_like(node: Node) -> Plan:
 
 
 @operator("RANGE", inputs=("start", "limit", "delta"), types=(np.float32, *INDICES))
-def prepare_range(node: Node) -> Plan:
+def prepare_range(node: Node) -> Plan | Deferred:
     operands = matching_inputs(node, "start", "limit", "delta")
     for tensor in operands:
         node.expect_rank(tensor, 0)
-    start, limit, delta = (node.value(tensor) for tensor in operands)
-    if start.dtype.kind == "i":
-        count = -((int(start) - int(limit)) // int(delta)) if delta else math.nan
-    else:
-        count = np.ceil((limit - start) / delta)
-    if not 0 <= count < 2**31 or (start != limit and (start < limit) != (delta > 0)):
-        raise node.error(f"steps of {delta} do not lead from {start} to {limit}")
-    outputs = (TensorType((int(count),), start.dtype),)
-    return Computed(outputs, lambda first, _, step: first + np.arange(int(count)) * step)
+    dtype = operands[0].dtype
+    if all(tensor.is_constant for tensor in operands):
+        count = _range_length(node, *map(node.value, operands))
+        return Computed((TensorType((count,), dtype),), lambda a, _, step: _range(a, step, count))
+    node.expect_dtype(node.output, dtype)
+    limits = current_limits()
+
+    def run(_: Context, inputs: Arrays) -> list[Array]:
+        count = _range_length(node, *inputs)
+        limits.check("memory_bytes", count * 8, "the output of RANGE")
+        return [_range(inputs[0], inputs[2], count)]
+
+    return Deferred(run)
+
+
+def _range_length(node: Node, start: Array, limit: Array, delta: Array) -> int:
+    first, last, step = start.item(), limit.item(), delta.item()
+    count = (last - first) / step if step else math.nan
+    if 0 <= count < 2**31 and isinstance(step, int):
+        return int(-((first - last) // step))
+    if 0 <= count < 2**31 and abs(last - first) <= _LARGEST_FLOAT32:
+        return math.ceil(float((limit[()] - start[()]) / delta[()]))  # in float32, as LiteRT does
+    raise node.error(f"steps of {delta} do not lead from {start} to {limit}")
+
+
+def _range(start: Array, delta: Array, count: int) -> Operand:
+    first, step = start.item(), delta.item()
+    if isinstance(step, int):
+        return np.arange(first, first + count * step, step, dtype=start.dtype)
+    return np.add(np.arange(count) * step, first, out=np.empty(count, start.dtype))
 
 
 def _reshaped(x: Tensor, shape: Shape) -> Plan:

@@ -5,20 +5,22 @@ from functools import partial
 import numpy as np
 
 from cker import arithmetic, stablehlo
+from cker.reduction import Combination
 from cker.stablehlo import Windows
 from interp.ir import Graph, Shape, TensorType
+from interp.ops.composed import Composed
 from interp.ops.elementwise import FLOATS, INDICES, INTEGERS, mapped, matching_inputs
 from interp.ops.movement import with_size
 from interp.ops.node import Node
-from interp.ops.plan import Computed, Plan
+from interp.ops.plan import Plan
 from interp.ops.registry import operator
 
 _NUMBERS = (*FLOATS, *INTEGERS, np.bool)
-_ARITHMETIC: dict[str, np.ufunc] = {
-    "STABLEHLO_ADD": np.add,
-    "STABLEHLO_MULTIPLY": np.multiply,
-    "STABLEHLO_MAXIMUM": np.maximum,
-    "STABLEHLO_MINIMUM": np.minimum,
+_ARITHMETIC: dict[str, Combination] = {
+    "STABLEHLO_ADD": "add",
+    "STABLEHLO_MULTIPLY": "multiply",
+    "STABLEHLO_MAXIMUM": "maximum",
+    "STABLEHLO_MINIMUM": "minimum",
 }
 _GATHER_AXES = ("offset_dims", "collapsed_slice_dims", "start_index_map")
 _SCATTER_AXES = ("update_window_dims", "inserted_window_dims", "scatter_dims_to_operand_dims")
@@ -28,7 +30,7 @@ _SCATTER_AXES = ("update_window_dims", "inserted_window_dims", "scatter_dims_to_
 def prepare_arithmetic(node: Node) -> Plan:
     """Integers are plain, whatever their quantisation."""
     matching_inputs(node, "x", "y")
-    return mapped(node, arithmetic.call, name=_ARITHMETIC[node.kind].__name__)
+    return mapped(node, arithmetic.call, name=_ARITHMETIC[node.kind])
 
 
 @operator(
@@ -45,8 +47,8 @@ def prepare_gather(node: Node) -> Plan:
     ):
         raise node.error(f"slices of {slice_sizes} do not suit {x.shape}")
     windows = _sized(windows, slice_sizes)
-    kernel = partial(stablehlo.gather, windows=windows, slice_sizes=slice_sizes)
-    return Computed((TensorType(windows.shape, x.dtype),), kernel)
+    kernel = partial(stablehlo.gather, windows=windows, sizes=slice_sizes)
+    return Composed((TensorType(windows.shape, x.dtype),), kernel)
 
 
 @operator(
@@ -66,7 +68,8 @@ def prepare_scatter(node: Node) -> Plan:
     sizes = {axis: updates.shape[i] for i, axis in zip(windows.window_axes, windows.operand_axes)}
     windows = _sized(windows, tuple(sizes.get(axis, 1) for axis in range(x.rank)))
     node.expect_shape(updates, windows.shape)
-    return Computed((x.type,), partial(stablehlo.scatter, windows=windows, combine=_combiner(node)))
+    kernel = partial(stablehlo.scatter, windows=windows, combination=_combination(node))
+    return Composed((x.type,), kernel)
 
 
 def _windows(node: Node, option_names: tuple[str, str, str]) -> Windows:
@@ -99,7 +102,7 @@ def _sized(windows: Windows, window_shape: Shape) -> Windows:
     return windows._replace(shape=tuple(shape))
 
 
-def _combiner(node: Node) -> np.ufunc | None:
+def _combination(node: Node) -> Combination | None:
     """What the subgraph does with an old value and an update. None if it keeps the update."""
     body = node.options["update_computation_subgraph_index"]
     if isinstance(body, Graph):

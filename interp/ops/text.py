@@ -5,10 +5,11 @@ from functools import partial
 import numpy as np
 
 from cker import text
-from interp.ir import Array, TensorType
+from interp.ir import TensorType
 from interp.ir.tensor import STRING
+from interp.ops.composed import Composed
 from interp.ops.node import Node
-from interp.ops.plan import Computed, Deferred, Plan
+from interp.ops.plan import Deferred, Plan
 from interp.ops.registry import operator
 
 _LONGEST_GRAM = 64  # the kernel recurses once for each word
@@ -52,11 +53,5 @@ def prepare_lsh_projection(node: Node) -> Plan:
     if node.options["type"] not in ("DENSE", "SPARSE"):
         raise node.unsupported(f"the type {node.options['type']!r} is not supported")
     dense = node.options["type"] == "DENSE"
-
-    def kernel(seeds: Array, items: Array, weights: Array | None = None) -> Array:
-        signs = text.hash_signs(seeds, items, weights)
-        return signs.reshape(-1) if dense else text.hash_buckets(signs)
-
-    return Computed(
-        (TensorType((seeds.size if dense else functions,), np.dtype(np.int32)),), kernel
-    )
+    signs = TensorType((seeds.size if dense else functions,), np.dtype(np.int32))
+    return Composed((signs,), partial(text.project, dense=dense))

@@ -5,23 +5,20 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from cker.types import DataError
-from interp.errors import ExecutionError, ModelError
-from interp.ir import Array, Graph, Module, Operation, Tensor
-from interp.ir.tensor import dtype_name
+from interp.ir import Array, Graph, Module, Operation, Shape
 from interp.limits import applying, current_limits
-from interp.ops.plan import Deferred
-from interp.ops.planning import evaluate
+from interp.ops.plan import Arrays
 from interp.runtime.backend import Backend
 from interp.runtime.deadline import check_deadline
 from interp.runtime.instance import Instance
-from interp.runtime.preparer import Preparer
+from interp.runtime.preparer import Invocation, Preparer
 from interp.runtime.program import Planner, Program, RecentValues
+from interp.runtime.relay import Leg, buffers
 from interp.runtime.state import State
 
-_INSTANCES_KEPT = 8  # for each place in a graph where a program starts; each holds an arena
+# For each place in a graph where a program starts. A loop whose shapes grow needs many small ones.
+_LARGE_INSTANCES_KEPT = 8
+_LARGE_BYTES = 2 << 20
 
 
 class Engine:
@@ -46,76 +43,51 @@ class Executor:
         self.engine = engine
         self.state = state
         self.resources = state.resources
-        self._preparers: defaultdict[Operation, Preparer] = defaultdict(Preparer)
-        self._instances: defaultdict[tuple[Graph, int], RecentValues[Instance]] = defaultdict(
-            lambda: RecentValues(_INSTANCES_KEPT)
+        self._recent: defaultdict[tuple[Graph, int], RecentValues[Instance | Leg]] = defaultdict(
+            lambda: RecentValues(_LARGE_INSTANCES_KEPT * _LARGE_BYTES, _weight)
         )
 
-    def instance(self, graph: Graph, program: Program) -> Instance:
-        return self._instances[graph, program.start].get(
-            program, lambda: self.new_instance(program)
-        )
+    def call(self, graph: Graph, inputs: Sequence[Array]) -> list[Array]:
+        """Run a graph on inputs of its dtypes, and of any shapes that it can be planned for."""
+        runner = self.runner(graph, [array.shape for array in inputs])
+        check_deadline()
+        return runner.compute(inputs)
+
+    def runner(self, graph: Graph, shapes: Sequence[Shape]) -> Instance | Leg:
+        def make() -> Instance | Leg:
+            instance = self.new_instance(self.program(graph, shapes))
+            return (
+                self.first_leg(graph, instance, shapes) if instance.program.deferred else instance
+            )
+
+        return self._recent[graph, 0].get(tuple(shapes), make)
+
+    def first_leg(self, graph: Graph, instance: Instance, shapes: Sequence[Shape]) -> Leg:
+        return Leg(self, graph, instance, buffers(graph.inputs, shapes), {})
+
+    def leg_after(self, graph: Graph, leg: Leg, shapes: Sequence[Shape]) -> Leg:
+        """Where its deferred operation has given outputs of these shapes."""
+
+        def make() -> Leg:
+            instance = self.new_instance(self.program(graph, shapes, leg.program))
+            return leg.followed_by(instance, shapes)
+
+        following = self._recent[graph, leg.program.end + 1].get((leg, *shapes), make)
+        assert isinstance(following, Leg)
+        return following
+
+    def program(
+        self, graph: Graph, shapes: Sequence[Shape], after: Program | None = None
+    ) -> Program:
+        return self.engine.planners[graph].program(shapes, after)
 
     def new_instance(self, program: Program, arena: Array | None = None) -> Instance:
         with applying(self.engine.limits):
             return Instance(program, self.state, arena)
 
-    def call(self, graph: Graph, inputs: Sequence[Array]) -> list[Array]:
-        """Run a graph on inputs of any shape that it can be planned for. Returns fresh arrays."""
-        if [array.dtype for array in inputs] != [tensor.dtype for tensor in graph.inputs]:
-            expected = ", ".join(dtype_name(tensor.dtype) for tensor in graph.inputs)
-            found = ", ".join(dtype_name(array.dtype) for array in inputs)
-            raise ModelError(f"graph {graph.name!r}: expected ({expected}), found ({found})")
-        program = self.engine.planners[graph].program([array.shape for array in inputs])
-        first = self.instance(graph, program)
-        check_deadline()
-        return (
-            self.call_in_parts(graph, first, inputs) if program.deferred else first.compute(inputs)
-        )
+    def invocation(self, source: Operation, operation: Operation, operands: Arrays) -> Invocation:
+        return Preparer(self, source, operation, operands).invocation()
 
-    def call_in_parts(self, graph: Graph, first: Instance, inputs: Sequence[Array]) -> list[Array]:
-        """Run a graph whose first program ends at a deferred operation."""
-        with applying(self.engine.limits):
-            return self._run_parts(graph, first, inputs)
 
-    def _run_parts(self, graph: Graph, first: Instance, inputs: Sequence[Array]) -> list[Array]:
-        program = first.program
-        values = dict(zip(graph.inputs, inputs))
-
-        def value_of(tensor: Tensor) -> Array:
-            twin = program.bindings.get(tensor, tensor)
-            if twin.is_variable:
-                return self.state.variable(twin)
-            return np.asarray(values[tensor] if twin.data is None else twin.data, order="C")
-
-        while True:
-            if program.steps:
-                instance = self.instance(graph, program) if program.start else first
-                arrays = [values[tensor] for tensor in program.inputs]
-                values.update(zip(program.outputs, instance.compute(arrays)))
-            operation = program.deferred
-            if operation is None:
-                return [value_of(tensor).copy() for tensor in graph.outputs]
-            results = self._invoke(
-                operation, [value_of(t) if t else None for t in operation.inputs]
-            )
-            values.update(zip(operation.outputs, results))
-            shapes = [result.shape for result in results]
-            program = self.engine.planners[graph].program(shapes, after=program)
-
-    def _invoke(self, source: Operation, arrays: Sequence[Array | None]) -> Sequence[Array]:
-        """Plan an operation now that all its inputs are known, and run it."""
-        check_deadline()
-        operation, plan = self._preparers[source].prepared(source, arrays)
-        if not isinstance(plan, Deferred):
-            return evaluate(operation, plan, arrays)
-        try:
-            with np.errstate(all="ignore"):
-                results = [np.asarray(result) for result in plan.run(self, arrays)]
-        except DataError as error:
-            raise ExecutionError(f"{operation.label}: {error}") from None
-        # What follows was checked, and will be compiled, for the declared types.
-        if [result.dtype for result in results] != [tensor.dtype for tensor in source.outputs]:
-            found = ", ".join(dtype_name(result.dtype) for result in results)
-            raise ModelError(f"{operation.label}: its outputs are not declared as ({found})")
-        return results
+def _weight(runner: Instance | Leg) -> int:
+    return min(runner.nbytes, _LARGE_BYTES)

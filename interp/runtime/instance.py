@@ -19,6 +19,7 @@ from interp.runtime.state import State
 
 # Below this many bytes, copying an array costs less than asking numpy for its address.
 _WORTH_BINDING = 64 << 10
+_BYTES_PER_STEP = 8 << 10  # of plans and launches
 
 
 def arena_size(program: Program) -> int:
@@ -45,6 +46,9 @@ class Instance:
         self.buffers = self._regions[FIRST_OWN_REGION:][: input_count + len(program.outputs)]
         self.inputs, self.outputs = self.buffers[:input_count], self.buffers[input_count:]
         self.is_small = all(buffer.nbytes < _WORTH_BINDING for buffer in self.buffers)
+        self.nbytes = _BYTES_PER_STEP * (1 + len(program.steps))
+        """Roughly what it keeps alive, apart from constants and state."""
+        self.nbytes += sum(array.nbytes for array in (arena, *self.buffers))
         self._bound: list[Array | None] = list(self.buffers)
         self._operands_by_region: dict[int, list[tuple[list[Any], int, Tensor]]] = {}
         calls = [

@@ -19,6 +19,7 @@ from interp.runtime.inputs import gather_inputs, split_batch
 from interp.runtime.instance import Instance
 from interp.runtime.ports import EntryPoint
 from interp.runtime.program import Program
+from interp.runtime.relay import Leg
 from interp.runtime.session import first_program
 
 _STEADY_SIZES = 3  # so many batch sizes in turn are each worth a program of their own
@@ -37,7 +38,7 @@ class Lane:
         )
         self._recent_batches: deque[int] = deque(maxlen=2 * _STEADY_SIZES)
         self._pieces: dict[int, Instance] = {}
-        self._instance: Instance | None = None
+        self._instance: Instance | Leg | None = None
         self._input_count = -1
         self._inputs: list[tuple[int, Array, Any, tuple[int, ...]]] = []
         self._outputs: list[tuple[str, Array]] = []
@@ -68,9 +69,9 @@ class Lane:
         if samples is None and self._is_better_in_pieces(arrays):
             return self._run_in_pieces(arrays)
         shapes = [array.shape for array in (samples[0] if samples else arrays)]
-        program = first_program(executor.engine, self._entry, shapes)
-        if program.deferred is None and not any(port.dtype.hasobject for port in ports):
-            self._expect(executor.instance(graph, program))
+        first_program(executor.engine, self._entry, shapes)
+        if not any(port.dtype.hasobject for port in ports):
+            self._expect(executor.runner(graph, shapes))
         if samples is None:
             return dict(zip(self._names, executor.call(graph, arrays)))
         results = [executor.call(graph, sample) for sample in samples]
@@ -103,7 +104,7 @@ class Lane:
 
     def _piece(self, size: int) -> Instance:
         if size not in self._pieces:
-            self._pieces[size] = self._executor.instance(self._entry.graph, self._program(size))
+            self._pieces[size] = self._executor.new_instance(self._program(size))
         return self._pieces[size]
 
     def _program(self, batch: int) -> Program:
@@ -118,7 +119,7 @@ class Lane:
             return False
         return self._executor.engine.backend.name == "native" and separates_samples(*programs)
 
-    def _expect(self, instance: Instance) -> None:
+    def _expect(self, instance: Instance | Leg) -> None:
         if instance is not self._instance:
             self._instance = None
             self._input_count = len(instance.inputs)

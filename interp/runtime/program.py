@@ -25,16 +25,21 @@ Value = TypeVar("Value")
 
 
 class RecentValues(Generic[Value]):
-    """A cache that drops the value that has gone unused for longest."""
+    """A cache that drops the values that have gone unused for longest, to stay within a weight."""
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
+    def __init__(self, capacity: int, weight: Callable[[Value], int] = lambda _: 1) -> None:
+        self._room = capacity
+        self._weight = weight
         self._values: dict[Hashable, Value] = {}
 
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        value = self._values[key] = self._values.pop(key) if key in self._values else make()
-        if len(self._values) > self._capacity:
-            del self._values[next(iter(self._values))]
+        if key in self._values:
+            value = self._values[key] = self._values.pop(key)
+            return value
+        value = self._values[key] = make()
+        self._room -= self._weight(value)
+        while self._room < 0 and len(self._values) > 1:
+            self._room += self._weight(self._values.pop(next(iter(self._values))))
         return value
 
 
@@ -114,24 +119,32 @@ class Planner:
             made = (t for step in steps for t in step.source.outputs if not t.is_variable)
             outputs = [tensor for tensor in made if self._last_read.get(tensor, -1) >= end]
 
-        run, holders, views = share_memory(steps, [bindings.get(t, t) for t in outputs])
-        stages = self.backend.lower(run, holders, views)
-        placement = place_tensors(
-            (tensors for stage in stages for tensors in _uses(stage)),
-            [arrivals[tensor] for tensor in inputs] + holders,
-            views,
-        )
-        return Program(
-            inputs,
-            outputs,
-            bindings,
+        stages, placement = _lay_out(
             steps,
-            stages,
-            placement,
-            start,
-            end,
-            deferred,
+            [arrivals[tensor] for tensor in inputs],
+            [bindings.get(tensor, tensor) for tensor in outputs],
+            self.backend,
         )
+        return Program(inputs, outputs, bindings, steps, stages, placement, start, end, deferred)
+
+
+def lone_program(step: Step, backend: Backend) -> Program:
+    """Of one operation that was planned when it was invoked. Its ports are the step's tensors."""
+    _check_size(step)
+    operands, outputs = dict.fromkeys(step.operation.operands), step.operation.outputs
+    inputs = [tensor for tensor in operands if not (tensor.is_constant or tensor.is_variable)]
+    stages, placement = _lay_out([step], inputs, outputs, backend)
+    check_memory(placement.arena_size, f"a run of {step.source.label}")
+    return Program(inputs, outputs, {}, [step], stages, placement, 0, 1, None)
+
+
+def _lay_out(
+    steps: Sequence[Step], inputs: list[Tensor], outputs: Sequence[Tensor], backend: Backend
+) -> tuple[Sequence[Step | Stretch], Placement]:
+    run, holders, views = share_memory(steps, outputs)
+    stages = backend.lower(run, holders, views)
+    uses = (tensors for stage in stages for tensors in _uses(stage))
+    return stages, place_tensors(uses, inputs + holders, views)
 
 
 def _check_size(step: Step) -> None:

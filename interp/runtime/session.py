@@ -19,6 +19,7 @@ from interp.runtime.executor import Engine, Executor
 from interp.runtime.instance import Instance, arena_size, is_bindable
 from interp.runtime.ports import EntryPoint, Port, position_of
 from interp.runtime.program import Program
+from interp.runtime.relay import Leg
 from interp.runtime.state import State
 
 if TYPE_CHECKING:
@@ -58,6 +59,7 @@ class Session:
         self._given_outputs: list[Array | None] = [None] * len(entry.outputs)
         self._results: list[Array] | None = None
         self._instance: Instance | None = None
+        self._first_leg: Leg | None = None
         self._is_bound = False
         self._whole_run: Call | None = None
         """If a run is no more than one native call."""
@@ -146,10 +148,12 @@ class Session:
             self._is_bound, self._whole_run = False, None
             given[position] = array
 
-    def _program(self) -> Program:
+    def _shapes(self) -> list[Shape]:
         given = zip(self._given_inputs, self.inputs)
-        shapes = [port.shape if array is None else array.shape for array, port in given]
-        return first_program(self._executor.engine, self._entry, shapes)
+        return [port.shape if array is None else array.shape for array, port in given]
+
+    def _program(self) -> Program:
+        return first_program(self._executor.engine, self._entry, self._shapes())
 
     def _prepare(self) -> Instance:
         program, executor = self._program(), self._executor
@@ -158,7 +162,10 @@ class Session:
                 raise InputError(
                     f"the arena has {self._arena.size} bytes, and {self.arena_size} are needed"
                 )
-            self._instance = executor.new_instance(program, self._arena)
+            instance, leg = executor.new_instance(program, self._arena), None
+            if program.deferred:
+                leg = executor.first_leg(self._entry.graph, instance, self._shapes())
+            self._instance, self._first_leg = instance, leg
         return self._instance
 
     def _bind(self) -> None:
@@ -193,8 +200,8 @@ class Session:
                 self._bind()
             instance = self._instance
             assert instance
-            if instance.program.deferred:
-                return self._run_in_parts(instance)
+            if self._first_leg:
+                return self._run_in_parts(self._first_leg)
             for destination, source in self._copies_before:
                 destination[...] = source
             instance.run()
@@ -203,10 +210,9 @@ class Session:
         except MemoryError as error:
             raise out_of_memory(error) from None
 
-    def _run_in_parts(self, first: Instance) -> None:
+    def _run_in_parts(self, first: Leg) -> None:
         """The outputs' shapes depend on data, so they can only be checked and copied afterwards."""
-        inputs = [np.asarray(a, port.dtype) for a, port in zip(self._given_inputs, self.inputs)]
-        results = self._executor.call_in_parts(self._entry.graph, first, inputs)
+        results = first.compute(self._given_inputs)
         self._check_output_shapes(results)
         for array, result in zip(self._given_outputs, results):
             if array is not None:

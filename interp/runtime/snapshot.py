@@ -36,8 +36,8 @@ def set_state(executor: Executor, values: Mapping[str, Any]) -> None:
     executor.state.reset(keep_tables=True)
     _initialize(executor)
     for key, array in arrays.items():
-        if isinstance(key, Tensor) and key.is_variable:
-            executor.state.variable(key)[...] = array
+        if isinstance(key, Tensor) and (memory := _find(executor, key)) is not None:
+            memory[...] = array
         else:
             executor.resources[key] = array
 

@@ -7,16 +7,16 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
-from interp.ir import Array, Graph, Operation, Tensor
+from interp.ir import Array, Graph, Operation, Shape, Tensor
 from interp.limits import applying
 from interp.ops.plan import Arrays, Plan
 from interp.ops.planning import Bindings, Step
 from interp.runtime.backend import Backend, Stretch
 from interp.runtime.deadline import with_timeout
 from interp.runtime.executor import Engine, Executor
-from interp.runtime.instance import Instance
 from interp.runtime.lane import Lane
 from interp.runtime.ports import EntryPoint
+from interp.runtime.preparer import Invocation
 from interp.runtime.program import Program
 from interp.runtime.state import State
 from interp.runtime.timeline import ArenaMap, Block, Log, Span, Work
@@ -108,19 +108,29 @@ class _TimedExecutor(Executor):
         self.graphs: dict[Program, Graph] = {}
         self._log = log
 
-    def instance(self, graph: Graph, program: Program) -> Instance:
+    def program(
+        self, graph: Graph, shapes: Sequence[Shape], after: Program | None = None
+    ) -> Program:
+        program = super().program(graph, shapes, after)
         self.graphs[program] = graph
-        return super().instance(graph, program)
+        return program
 
-    def _invoke(self, source: Operation, arrays: Sequence[Array | None]) -> Sequence[Array]:
+    def invocation(self, source: Operation, operation: Operation, operands: Arrays) -> Invocation:
+        invoke = super().invocation(source, operation, operands)
+        return lambda: self._timed(source, invoke)
+
+    def _timed(self, source: Operation, invoke: Invocation) -> Sequence[Array]:
         first, start = len(self._log), time.perf_counter()
-        results = super()._invoke(source, arrays)
+        results = invoke()
         end, inner = time.perf_counter(), self._log[first:]
 
         def spans() -> list[Span]:
-            called = [span for spans in inner for span in spans()]
+            within = [span for spans in inner for span in spans()]
+            called = [span for span in within if source not in span.work.operations]
+            works = (span.work for span in within if source in span.work.operations)
+            work = next(works, Work((source,), "reference"))
             own = end - start - sum(span.share for span in called)
-            return [Span(Work((source,), "reference"), 0, start, end, own, 0), *called]
+            return [Span(work, 0, start, end, own, work.macs), *called]
 
         self._log[first:] = [spans]
         return results

@@ -58,7 +58,7 @@ def test_mfcc(rng, bins, channels, low, rate):
 
 
 def test_mfcc_needs_a_sample_rate_that_carries_its_bands():
-    with pytest.raises(interp.ExecutionError, match="cannot carry 4000 Hz"):
+    with pytest.raises(interp.Error, match="cannot carry 4000 Hz"):
         interp.load(mfcc(17)).run(np.ones((2, 3, 17), np.float32), [4000])
 
 

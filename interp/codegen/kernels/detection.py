@@ -1,4 +1,4 @@
-"""Greedy non-maximum suppression, in which each box competes with the score of its best class."""
+"""Greedy non-maximum suppression, which compares each survivor with all boxes at once."""
 
 from __future__ import annotations
 
@@ -16,29 +16,39 @@ from interp.codegen.emit.types import FLOAT32, INT32
 from interp.codegen.emit.value import Value, where
 from interp.codegen.kernels.folds import ordered_bits
 from interp.codegen.kernels.kernel import Arguments, Kernel
-from interp.ir import DType
 
 _OUT = np.iinfo(np.int32).min  # the rank of a box that no longer competes
 
 
 @dataclass(frozen=True)
 class SelectBoxes(Kernel):
-    """There is one task. It fills only the slots of the boxes that it selects.
+    """As `cker.primitives.select_boxes`, but it writes only the survivors. A task is a row.
 
-    Arguments: the anchors, the classes, the most boxes; the stored scores and their stride; the
-    best real scores; a plane for each corner; room for ranks; the four outputs.
+    Arguments: the count of boxes, and the limit; the scores; room for as many ranks; a plane for
+    each corner; the output.
     """
 
-    stored: DType
     suppression: Suppression
     lanes: int
 
     def emit(self, function: Function, arguments: Arguments) -> None:
-        count, classes, limit = (arguments.size() for _ in range(3))
-        stored, stride = arguments.pointer(self.stored), arguments.size()
-        scores, *corners = (arguments.pointer(FLOAT32) for _ in range(5))
-        ranks = arguments.pointer(INT32)
-        boxes, labels, confidences, total = (arguments.pointer(FLOAT32) for _ in range(4))
+        count, limit = arguments.size(), arguments.size()
+        scores, ranks = arguments.pointer(FLOAT32), arguments.pointer(INT32)
+        corners, selected = [arguments.pointer(FLOAT32) for _ in range(4)], arguments.pointer(INT32)
+        with function.loop(*arguments.tasks) as task:
+            start, own = task.index * count, selected + task.index * limit
+            self._select(scores + start, ranks + start, corners, count, own, limit)
+
+    def _select(
+        self,
+        scores: Pointer,
+        ranks: Pointer,
+        corners: list[Pointer],
+        count: Value,
+        selected: Pointer,
+        limit: Value,
+    ) -> None:
+        function = count.function
 
         def first_ranks(start: Value) -> Value:
             x = (scores + start).load(self.lanes)
@@ -48,10 +58,7 @@ class SelectBoxes(Kernel):
         with function.repeat([function.index(0), best], enters=best >= 0) as turn:
             slot, anchor = turn.carried
             box = [(corner + anchor).load() for corner in corners]
-            for position, value in enumerate(box):
-                (boxes + 4 * slot + position).store(value)
-            (confidences + slot).store((scores + anchor).load())
-            (labels + slot).store(_first_largest(stored + anchor * stride, classes).astype(FLOAT32))
+            (selected + slot).store(anchor.astype(INT32))
             (ranks + anchor).store(function.constant(_OUT, INT32))
 
             def next_ranks(start: Value) -> Value:
@@ -61,7 +68,6 @@ class SelectBoxes(Kernel):
 
             best = self._rank(ranks, count, next_ranks)
             turn.carried, turn.again = [slot + 1, best], (best >= 0) & (slot + 1 < limit)
-        total.store(turn.carried[0].astype(FLOAT32))
 
     def _rank(self, ranks: Pointer, count: Value, rank_at: Callable[[Value], Value]) -> Value:
         """Store new ranks. Returns the first anchor with the highest, or -1 if all are out."""
@@ -76,12 +82,3 @@ class SelectBoxes(Kernel):
         highest, anchors = loop.carried
         leaders = where(highest == combine_lanes(highest, xp.maximum), anchors, ~_OUT)
         return combine_lanes(leaders, xp.minimum).astype(count.dtype)
-
-
-def _first_largest(row: Pointer, length: Value) -> Value:
-    function = length.function
-    with function.loop(1, length, carried=[function.index(0), row.load()]) as loop:
-        (position, largest), x = loop.carried, (row + loop.index).load()
-        loop.carried = [where(x > largest, loop.index, position), where(x > largest, x, largest)]
-    first: Value = loop.carried[0]
-    return first

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cker.primitives import OUT_OF_RANGE
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.types import INT64, UINT8
 from interp.codegen.kernels.kernel import Arguments, Kernel
@@ -24,7 +25,7 @@ class GatherSlices(Kernel):
     coordinates: int
     span: Span
 
-    faults = ("an index is out of range",)
+    faults = (OUT_OF_RANGE,)
 
     def emit(self, function: Function, arguments: Arguments) -> None:
         data, indices, output = map(arguments.pointer, (UINT8, self.index, UINT8))

@@ -18,7 +18,7 @@ from interp.codegen.emit.value import Value, split, where
 from interp.codegen.kernels.kernel import Arguments, Kernel
 from interp.ir import DType
 
-_COMBINE: dict[Combination, Combine] = {
+COMBINE: dict[Combination, Combine] = {
     "add": operator.add,
     "multiply": operator.mul,
     "maximum": xp.maximum,
@@ -92,7 +92,7 @@ class Reduction(Kernel):
     ) -> list[Value]:
         function, fold, count = width.function, self.fold, self.rows * self.columns
         # LLVM carries any other number of lanes around a loop as scalars.
-        combine, lanes = _COMBINE[fold.combination], 1 << (count - 1).bit_length()
+        combine, lanes = COMBINE[fold.combination], 1 << (count - 1).bit_length()
         top = [(source + start * width).load(self.columns) for source in sources]
         tops = [value.splat(lanes) for value in top]
         lane_rows = function.constant(0, INT32, lanes)

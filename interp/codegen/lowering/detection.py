@@ -1,56 +1,33 @@
-"""Lower the post-processing of detectors, in its usual form of one class for each box."""
+"""Lower non-maximum suppression."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from cker.detection import decode_extent
-from cker.strided import View
-from interp.codegen.emit.types import INT32, NotNative
-from interp.codegen.kernels.detection import SelectBoxes
-from interp.codegen.kernels.rows import row_lanes
-from interp.codegen.launch import Argument, At, Launch
+from interp.codegen.emit.types import FLOAT32, INT32, NotNative
+from interp.codegen.kernels.soft_suppression import SuppressSoftly
+from interp.codegen.launch import At, Launch
+from interp.codegen.lowering.map import fill_launch
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, temporary
-from interp.codegen.lowering.terms import Term
-from interp.codegen.lowering.tracer import Tracer
-from interp.ops.detection import Detections
+from interp.ir import Tensor
+from interp.ops.detection import Suppress
 
 
-@lowers(Detections)
-def lower_detections(site: Site, plan: Detections) -> list[Launch]:
-    if plan.boxes_per_class or plan.classes_per_box > 1 or not plan.max_boxes:
-        raise NotNative("several classes for a box")
-    tracer, scores, outputs = Tracer(site), site.input(1), site.operation.outputs
-    _, count, stride = scores.shape
-
-    def column(position: int, index: int) -> Term:
-        tensor = site.input(position)
-        values: Term = plan.real(
-            position, Term.of(tensor, View((count,), tensor.shape[-1:], index))
-        )
-        return values
-
-    (top, bottom), (left, right) = (
-        decode_extent(
-            *(column(position, index) for position in (0, 2) for index in (axis, axis + 2)),
-            scales=plan.box_scales[axis::2],
-            xp=tracer,
-        )
-        for axis in (0, 1)
-    )
-    best = tracer.max(Term.of(scores)[..., -plan.classes :], axis=-1, keepdims=True)
-    planes = [At(tracer.tensor(x)) for x in (plan.real(1, best), top, left, bottom, right)]
-    for output in outputs:
-        tracer.write(Term.constant(np.zeros(1, output.dtype)), Term.of(output))
-    kernel = SelectBoxes(scores.dtype, plan.suppression, row_lanes(count, site.target.lanes))
-    arguments: tuple[Argument, ...] = (
-        *(count, plan.classes, plan.max_boxes),
-        *(At(scores, stride - plan.classes), stride),
-        *planes,
-        *map(At, (temporary((count,), INT32), *outputs)),
-    )
+@lowers(Suppress)
+def lower_suppress(site: Site, plan: Suppress) -> list[Launch]:
+    boxes, scores, _, most_overlap, least_score, *given_sigma = site.operation.operands
+    indices, *final_scores, total = site.operation.outputs
+    count, limit = scores.size, indices.size
+    if not limit:
+        raise NotNative("no slots")
+    [sigma] = given_sigma or [Tensor.constant("sigma", np.float32(0))]
+    [final] = final_scores or [temporary(indices.shape, FLOAT32)]
+    heap = [temporary((count,), dtype) for dtype in (FLOAT32, INT32, INT32)]
+    kept = temporary((min(count, limit), 4), FLOAT32)
+    tensors = boxes, scores, most_overlap, least_score, sigma, *heap, kept, indices, final, total
+    cycles = count * (20 + 10 * min(count, limit))
     return [
-        *tracer.launches,
-        Launch(kernel, arguments, 1, plan.max_boxes * count * 8 / kernel.lanes),
+        *(fill_launch(site.target, output, 0) for output in (indices, *final_scores)),
+        Launch(SuppressSoftly(), (count, limit, *map(At, tensors)), 1, cycles),
     ]

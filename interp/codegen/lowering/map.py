@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+import numpy.typing as npt
 
 from cker.strided import View
 from interp.codegen.emit.types import NotNative, unsigned_like
@@ -63,10 +64,7 @@ def _in_long_rows(tensors: Sequence[Tensor], site: Site) -> list[Strided]:
 def lower_copy(site: Site, plan: Copy) -> list[Launch]:
     launches = []
     if plan.fill is not None:
-        filler = constant(plan.fill.astype(site.output.dtype)).tensor
-        whole = View.dense([site.output.size])
-        source = Strided(filler, whole._replace(strides=(0,)))
-        launches.append(map_launch(site.target, [source], Strided(site.output, whole)))
+        launches.append(fill_launch(site.target, site.output, plan.fill))
     for move in plan.moves:
         source = Strided(site.input(move.input), move.source)
         output = Strided(site.operation.outputs[move.output], move.destination)
@@ -76,6 +74,12 @@ def lower_copy(site: Site, plan: Copy) -> list[Launch]:
         if move.source.size:
             launches.append(map_launch(site.target, [source], output, chain))
     return launches
+
+
+def fill_launch(target: Target, output: Tensor, value: npt.ArrayLike) -> Launch:
+    filler, whole = constant(np.asarray(value).astype(output.dtype)), View.dense([output.size])
+    source = Strided(filler.tensor, whole._replace(strides=(0,)))
+    return map_launch(target, [source], Strided(output, whole))
 
 
 def copy_launch(target: Target, source: Tensor, destination: Tensor) -> Launch:

@@ -124,6 +124,10 @@ class Term:
         return Term(view.shape, self.dtype, self.function, operands)
 
 
+def as_term(x: Term | Array) -> Term:
+    return x if isinstance(x, Term) else Term.constant(np.asarray(x))
+
+
 def record(function: Function, *arguments: Any) -> Term:
     """An elementwise call, on terms, constant arrays and numbers. Its type is as numpy finds it."""
     given = [Term.constant(x) if isinstance(x, np.ndarray) else x for x in arguments]

@@ -29,7 +29,7 @@ from interp.codegen.lowering.reduce import fold_launches
 from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Dataflow, Packings, Site, constant, temporary
 from interp.codegen.lowering.strided import Strided
-from interp.codegen.lowering.terms import Key, Term, record
+from interp.codegen.lowering.terms import Key, Term, as_term, record
 from interp.ir import Array, DType, Operation, Shape, Tensor
 from interp.ops.gather import Gather
 from interp.ops.linear import FullyConnected
@@ -78,7 +78,7 @@ class Tracer:
         """Rows of a term along `axis`, where a negative index is an error, or else elements of a
         constant vector, where an index wraps only if the vector's length is a power of two.
         """
-        index = _as_term(index)
+        index = as_term(index)
         if isinstance(table, np.ndarray):
             padded = np.resize(table, 1 << (len(table) - 1).bit_length())
             return Term(index.shape, table.dtype, padded, [index])
@@ -98,7 +98,7 @@ class Tracer:
 
     def full(self, shape: Shape, value: Term | Array) -> Buffer:
         filled = Buffer(self, self._temporary(shape, value.dtype))
-        filled[...] = _as_term(value)
+        filled[...] = as_term(value)
         return filled
 
     def transpose(self, x: Term, axes: Sequence[int]) -> Term:
@@ -121,7 +121,7 @@ class Tracer:
         joined, start = Term.of(self._temporary(shape, parts[0].dtype)), 0
         for part in parts:
             if part.shape[-1]:
-                self.write(_as_term(part), joined[..., start : start + part.shape[-1]])
+                self.write(as_term(part), joined[..., start : start + part.shape[-1]])
             start += part.shape[-1]
         return joined
 
@@ -214,10 +214,6 @@ class Buffer(Term):
 
     def __setitem__(self, key: Key | tuple[Key, ...], value: Term) -> None:
         self._tracer.write(value, self[key])
-
-
-def _as_term(x: Term | Array) -> Term:
-    return x if isinstance(x, Term) else Term.constant(x)
 
 
 def _unplanned(layer: Dense) -> tuple[Operation, Packings]:
