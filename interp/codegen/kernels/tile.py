@@ -85,7 +85,7 @@ class TileProduct:
     def _nest(
         self, loops: Sequence[tuple[int, int]], x: Pointer, pixels: Sequence[int], state: list[Any]
     ) -> list[Any]:
-        """`state` is the pointers to the next weights and to the next prefetch, and the accumulators."""
+        """`state` is the next weights, the next address to prefetch, and the accumulators."""
         if not loops:
             return self._run(x, pixels, state)
         (count, stride), *inner = loops
