@@ -18,7 +18,7 @@ from interp.cli.options import (
     model_options,
     output_option,
 )
-from interp.cli.terminal import echo_json, echo_table, printable
+from interp.cli.terminal import echo_json, echo_table, echo_written, printable
 from interp.tools import batch as tool
 from interp.tools.batch.results import FORMS
 
@@ -47,7 +47,7 @@ def batch(
 ) -> None:
     """Run MODEL on each sample of DATA, and write the results in order.
 
-    DATA is a folder, a quoted glob, a table or stacked arrays. Give one for each input, in the
+    DATA is a folder, a glob, a table or stacked arrays. Give one for each input, in the
     model's order or as NAME=DATA.
 
     A bad sample is reported and skipped, and the exit status is then 1. After an interruption, the
@@ -71,6 +71,7 @@ def batch(
     else:
         shares = [(name.replace("_", "-"), f"{share:.2%}") for name, share in accuracy.items()]
         echo_table([*facts.items(), *shares], right_aligned={1})
+        echo_written(output, output.stat().st_size)
     if tally.failures:
         sys.exit(1)
 

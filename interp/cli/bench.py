@@ -55,8 +55,8 @@ def bench(
     if as_json:
         echo_json(facts | {f"{name}_ms": 1000 * value for name, value in seconds.items()})
     else:
-        times = [(name.replace("_", " "), duration(s)) for name, s in seconds.items()]
-        echo_table([*facts.items(), *times], right_aligned={1})
+        shown = facts | {name: duration(value) for name, value in seconds.items()}
+        echo_table([(name.replace("_", " "), v) for name, v in shown.items()], right_aligned={1})
 
 
 def _tune(choice: ModelChoice, inputs: InputChoice) -> int:

@@ -27,9 +27,13 @@ if TYPE_CHECKING:
 
 _FILE_DTYPES = ["uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]
 _READING_OPTIONS: dict[str, dict[str, Any]] = {
-    "range": {"type": Range(), "metavar": "LO,HI", "help": "Scale pixels to these real values."},
-    "mean": {"type": Numbers(), "metavar": "M[,M,M]", "help": "Take it from pixels of 0 to 255."},
-    "std": {"type": Numbers(), "metavar": "S[,S,S]", "help": "Then divide them by it."},
+    "range": {"type": Range(), "metavar": "LO,HI", "help": "Scale black and white to these."},
+    "mean": {
+        "type": Numbers(),
+        "metavar": "M[,M,M]",
+        "help": "Subtract this from pixels of 0 to 255.",
+    },
+    "std": {"type": Numbers(), "metavar": "S[,S,S]", "help": "Then divide them by this."},
     "sample_rate": {
         "type": click.IntRange(1, 1_000_000),
         "metavar": "HZ",
@@ -43,7 +47,7 @@ _READING_OPTIONS: dict[str, dict[str, Any]] = {
     "dtype": {
         "type": click.Choice(_FILE_DTYPES),
         "metavar": "TYPE",
-        "help": "What a .bin or text file holds, such as uint8 pixels or float32.",
+        "help": "What a .bin, text or image file holds: uint8 for pixels, or int8, float32...",
     },
     "decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark of a text file."},
     "columns": {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -77,6 +78,8 @@ def run(
         message = f"the model has {len(model.outputs)} outputs, so use a .npz file"
         raise click.BadParameter(message, param_hint="-o")
     positional, named = inputs.sources(model.inputs)
+    if len(model.inputs) == 1 and (positional[1:] or any(map(os.path.isdir, inputs.arguments))):
+        raise click.ClickException("the model takes one input; `interp batch` runs it on many")
     has_files = any(isinstance(source, Path) for source in (*positional, *named.values()))
     has_options = inputs.reading or any(value is not None for value in answering.values())
     answers: list[Answer] = []

@@ -93,6 +93,14 @@ def test_a_truth_that_does_not_fit_stops_the_run(cli, photos, text, cause):
     assert cause in cli(f"{LINE} --truth truth.csv -o out.csv", status=1)
 
 
+def test_a_glob_that_the_shell_has_expanded(cli, photos):
+    files = [f"photos/{name}" for name in photos[:3]]
+    cli(f"{LINE.replace('photos', ' '.join(files))} -o out.csv")
+    assert [row["sample"] for row in rows_of("out.csv")] == files
+    for many in " ".join(files), "photos":
+        assert "interp batch" in cli(f"run colour.tflite {many}", status=1)
+
+
 def test_a_bad_file_is_reported_and_skipped(cli, photos):
     written("photos", photos[1], "not a picture")
     assert "skipped photos/blue/1.png: not an image" in cli(f"{LINE} -o out.jsonl", status=1)

@@ -76,7 +76,9 @@ class DataSet:
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self.parts = parts
-        count = max(map(len, parts))
+        count = max(map(len, parts), default=0)
+        if not count:
+            raise InputError("there are no samples")
         if {*map(len, parts)} - {1, count}:
             raise InputError(f"the inputs have {list(map(len, parts))} samples")
         folders = [part for part in parts if isinstance(part, Files) and len(part) == count]
@@ -100,8 +102,11 @@ class DataSet:
 
 
 def open_data(arguments: Sequence[str], reader: Reader, ignored: Collection[PathLike]) -> DataSet:
-    """Each argument is DATA or NAME=DATA."""
+    """Each argument is DATA or NAME=DATA, unless a shell has made many of one glob."""
     names = [port.name for port in reader.ports]
+    if len(names) == 1 < len(arguments) and all(Path(each).is_file() for each in arguments):
+        files = (name for each in arguments for name in _matches(glob.escape(each), "", ignored))
+        return DataSet([Files("", list(files))])
     parts = (
         part for each in arguments for part in _parts(*split_argument(each, names), names, ignored)
     )
@@ -126,7 +131,8 @@ def _parts(
         pattern = "**" if root else glob.escape(path) if Path(path).exists() else path
         found = [(name, Files(root, list(_matches(pattern, root, ignored))))]
     if not all(len(part) for _, part in found):
-        raise InputError(f"{path}: there are no samples")
+        names_none = f", and it names none of the inputs {list(names)}" if "=" in path else ""
+        raise InputError(f"{path}: there are no samples{names_none}")
     return found
 
 
