@@ -18,7 +18,6 @@ _TABLES = {
     "Tensor": [
         (3, "content", "table", "Content", None),
         (4, "steps", "tables", "Step", None),
-        (5, "stats", "table", "Stats", None),
         (6, "files", "tables", "File", None),
     ],
     "Content": [(1, "properties", "union", "Properties", None)],
@@ -28,7 +27,6 @@ _TABLES = {
         (0, "mean", "vector", "float32", None),
         (1, "std", "vector", "float32", None),
     ],
-    "Stats": [(0, "max", "vector", "float32", None), (1, "min", "vector", "float32", None)],
     "File": [(0, "name", "string", "string", None), (2, "type", "scalar", "int8", 0)],
 }
 _UNIONS = {"Properties": {4: "Audio"}, "Options": {1: "Normalization"}}
@@ -44,8 +42,6 @@ class TensorNotes(NamedTuple):
 
     normalization: tuple[Array, Array] | None = None
     """The mean and the standard deviation, for all channels or for each."""
-    limits: tuple[Array, Array] | None = None
-    """The least and the greatest value, likewise."""
     labels: tuple[str, ...] = ()
     missing_labels: str = ""
     """The name of a label file that is not attached."""
@@ -71,15 +67,14 @@ def _notes(tensor: Record, module: Module) -> TensorNotes:
     label_file = next(label_files, None) or ""
     labels = module.attachments.get(label_file, b"")
     return TensorNotes(
-        _pair(members.get("Normalization"), "mean", "std"),
-        _pair(tensor["stats"], "min", "max"),
+        _normalization(members.get("Normalization")),
         tuple(line.decode("utf-8-sig", "replace").strip() for line in labels.splitlines()),
         "" if label_file in module.attachments else label_file,
         **members.get("Audio", {}),
     )
 
 
-def _pair(record: Record | None, first: str, second: str) -> tuple[Array, Array] | None:
-    if record is None or record[first] is None or record[second] is None:
+def _normalization(record: Record | None) -> tuple[Array, Array] | None:
+    if record is None or record["mean"] is None or record["std"] is None:
         return None
-    return record[first], record[second]
+    return record["mean"], record["std"]

@@ -79,12 +79,12 @@ def _maker(tensor: Tensor, operations: Sequence[Operation]) -> Maker:
     return Maker()
 
 
-def _plain_notes(notes: TensorNotes) -> list[Any]:
-    """The first two fields are pairs of arrays."""
-    pairs = notes.normalization, notes.limits
-    return [*(pair and [array.tolist() for array in pair] for pair in pairs), *notes[2:]]
+def _plain_notes(notes: TensorNotes) -> dict[str, Any]:
+    pair = notes.normalization
+    return notes._asdict() | {"normalization": pair and [array.tolist() for array in pair]}
 
 
-def _notes_from(plain: list[Any]) -> TensorNotes:
-    pairs = (pair and tuple(np.array(each, np.float32) for each in pair) for pair in plain[:2])
-    return TensorNotes._make([*pairs, *plain[2:]])
+def _notes_from(plain: dict[str, Any]) -> TensorNotes:
+    pair = plain["normalization"]
+    arrays = pair and tuple(np.array(values, np.float32) for values in pair)
+    return TensorNotes(**plain | {"normalization": arrays})
