@@ -12,6 +12,7 @@ import interp
 from interp.formats import write_tflite
 from interp.ir import Quantization
 from tests.devices.boards import run_exported
+from tests.safety import corpus
 
 FLOAT_TOLERANCE = 2e-5  # of the expected tensor's largest magnitude
 # One target for each vector width. Between them, they take every way to multiply.
@@ -96,6 +97,7 @@ def assert_same(got, expected, where="", tolerance=FLOAT_TOLERANCE):
 
 def assert_gives(source, feeds, expected, tolerance=FLOAT_TOLERANCE):
     """On every backend, successive calls with `feeds` give the `expected` lists of outputs."""
+    corpus.keep(source, feeds[0])
     for name, model in every_backend(source):
         for feed, outputs in zip(feeds, expected, strict=True):
             for got, wanted in zip(model.run(*feed).values(), outputs, strict=True):

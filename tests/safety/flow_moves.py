@@ -90,11 +90,4 @@ def delay_line(g, x):
     g.tensors.remove(newest)
 
 
-def overwrite(g, x):
-    g.require(x.rank)
-    patch = g.fresh([1 + g.below(n) for n in x.shape], x.dtype, x.quantization)
-    corner = g.pick(g.fresh, g.weights)((x.rank,), np.int32)
-    g.op("DYNAMIC_UPDATE_SLICE", x, patch, corner)
-
-
-FLOW_MOVES = {loop: 1.2, branch: 0.7, delay_line: 1, overwrite: 0.7}
+FLOW_MOVES = {loop: 1.2, branch: 0.7, delay_line: 1}

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import random
 
 import numpy as np
@@ -10,6 +11,7 @@ import interp
 from interp.formats import write_tflite
 from tests.formats.mutants import byte_mutant, field_mutant
 from tests.formats.records import model_files
+from tests.safety.corpus import corpus
 from tests.safety.isolation import assert_each_ends_well
 from tests.safety.random_graphs import random_sample
 from tests.safety.seeds import seeds
@@ -35,7 +37,8 @@ def mutant_of(content, seed):
 def assert_survives(originals):
     """Small files get more of the seeds, since they have as much to damage and take less time."""
     weights = [1 / (len(content) + 30_000) for content in originals.values()]
-    cases = sorted((*random.Random(~s).choices(list(originals), weights), s) for s in SEEDS)
+    names, totals = list(originals), list(itertools.accumulate(weights))
+    cases = sorted((*random.Random(~s).choices(names, cum_weights=totals), s) for s in SEEDS)
 
     def attempt(case):
         name, seed = case
@@ -54,3 +57,7 @@ def test_mutants_of_random_graphs():
 
 def test_mutants_of_outside_models(models):
     assert_survives({path.name: path.read_bytes() for path in model_files(models)})
+
+
+def test_mutants_of_conformance_models():
+    assert_survives({name: content for name, (content, _) in corpus().items()})
