@@ -61,7 +61,7 @@ def local_response(
 ) -> Operand:
     """x / (bias + alpha * the sum of the squares within `radius` channels) ** beta."""
     *pixels, channels = x.shape
-    squares = xp.full((*pixels, channels + 2 * radius), np.zeros((), x.dtype))
+    squares = xp.zeros((*pixels, channels + 2 * radius), x.dtype)
     squares[..., radius : radius + channels] = x * x
     first, *others = (squares[..., start : start + channels] for start in range(2 * radius + 1))
     return x * xp.power(bias + alpha * sum(others, first), -beta)

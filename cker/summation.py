@@ -19,7 +19,7 @@ from cker.fixed_point import (
     round_half_away,
 )
 from cker.hybrid import quantize_asymmetric, quantize_symmetric
-from cker.types import Array, Clamp, Shape
+from cker.types import Array, Clamp, Namespace, Operand, Shape
 
 Summation: TypeAlias = Callable[[Array], Array]
 """Gives a fresh array of the sums of an input's products with the weights, channels last."""
@@ -60,6 +60,10 @@ class IntegerArithmetic:
     def multipliers(self) -> Multiplier:
         return quantize_multipliers(self.scales)
 
+    @property
+    def total_dtype(self) -> type:
+        return np.int32 if self.rounding in ("double", "none") else np.int64
+
     def widen(self, weights: Array, depth_axes: Shape, input_dtype: np.dtype) -> Array:
         limits = np.iinfo(input_dtype)
         largest = max(limits.max - self.input_zero_point, self.input_zero_point - limits.min)
@@ -68,32 +72,29 @@ class IntegerArithmetic:
 
     def apply(self, x: Array, axes: Shape, summation: Summation, bias: Array | None) -> Array:
         sums = summation(np.subtract(x, self.input_zero_point, dtype=np.float32))
-        narrow = self.rounding in ("double", "none")
-        totals: Array = sums.astype(np.int32 if narrow and sums.dtype == np.float32 else np.int64)
-        if narrow:
-            totals = totals.astype(np.int32, copy=False)
+        # A float64 sum may have to wrap, which only integers do.
+        whole = sums if sums.dtype == np.float32 else sums.astype(np.int64)
+        totals: Array = whole.astype(self.total_dtype, copy=False)
         if bias is not None:
             totals += bias
-        results = self._scale(totals)
+        results: Array = self.scale(totals)
         results += self.output_zero_point
         return results.clip(*np.array(self.clamp, results.dtype), out=results)
 
-    def _scale(self, totals: Array) -> Array:
+    def scale(self, totals: Operand, xp: Namespace = np) -> Operand:
+        """From totals of `total_dtype` to steps of the output."""
         if self.rounding == "none":
             return totals
-        if self.rounding == "wide":
-            # It wraps, as in LiteRT.
-            return np.asarray(rescale_wide(totals, self.multipliers)).astype(np.int32)
         if self.rounding == "nearest":
-            return np.asarray(round_half_away(totals * self.scales))
-        mantissa, exponent = self.multipliers
+            return round_half_away(totals * _compact(self.scales), xp)
+        mantissa, exponent = multiplier = Multiplier(*map(_compact, self.multipliers))
+        if self.rounding == "wide":
+            return rescale_wide(totals, multiplier).astype(np.int32)  # wraps, as LiteRT
         if self.clamp[0] < self.output_zero_point or exponent.max() >= 0:
-            return np.asarray(rescale(totals, self.multipliers))
+            return rescale(totals, multiplier)
         # Negative results are clamped away, so ties may all go up, and both roundings are one.
-        if (self.scales == self.scales[0]).all():
-            mantissa, exponent = mantissa[0], exponent[0]
         bits = 31 - exponent.astype(np.int64)
-        products: Array = totals * mantissa.astype(np.int64)
+        products = totals * mantissa.astype(np.int64)
         products += (1 << 30) + (1 << (bits - 1))
         products >>= bits
         return products.astype(np.int32)
@@ -129,6 +130,11 @@ class HybridArithmetic:
 
 
 Arithmetic: TypeAlias = FloatArithmetic | IntegerArithmetic | HybridArithmetic
+
+
+def _compact(values: Array) -> Operand:
+    """One number, if the channels all have the same."""
+    return values[0] if (values == values[0]).all() else values
 
 
 def _exactly_summable(weights: Array, depth_axes: Shape, largest_input: int) -> Array:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cker.types import Array, Shape
+from cker.strided import View
+from cker.types import Array, Namespace, Operand, Shape
 
 
 class Tap(NamedTuple):
@@ -51,25 +52,29 @@ class Window(NamedTuple):
         sizes = enumerate(zip(cells, positions))
         return itertools.product(*(self.axis_taps(axis, *counts) for axis, counts in sizes))
 
-    def pad(self, x: Array, positions: Shape) -> Array:
+    def pad(self, x: Operand, positions: Shape, xp: Namespace = np) -> Operand:
         """`x` with as many zeros around it as the window reaches at these positions."""
-        cells = x.shape[1:-1]
+        batch, *cells, channels = x.shape
         reaches = zip(cells, self.padding, positions, self.stride, self.extent)
-        sizes = tuple(max(n + lead, (m - 1) * step + span) for n, lead, m, step, span in reaches)
+        sizes = [max(n + lead, (m - 1) * step + span) for n, lead, m, step, span in reaches]
         if sizes == cells:
             return x
-        padded = np.zeros((len(x), *sizes, x.shape[-1]), x.dtype)
+        padded = xp.zeros((batch, *sizes, channels), x.dtype)
         padded[:, *(slice(lead, lead + n) for lead, n in zip(self.padding, cells))] = x
         return padded
 
-    def patches(self, x: Array, positions: Shape) -> Array:
-        """A view of zero-padded `x` with the axes (batch, *positions, *taps, channels)."""
-        padded = self.pad(x, positions)
-        batch, *spatial, channel = padded.strides
+    def patch_view(self, padded: Shape, positions: Shape) -> View:
+        """Of a padded array of that shape, with the axes (batch, *positions, *taps, channels)."""
+        batch, *spatial, channel = View.dense(padded).strides
         steps = [
             step * n for steps in (self.stride, self.dilation) for step, n in zip(steps, spatial)
         ]
-        shape = (len(x), *positions, *self.size, x.shape[-1])
+        shape = (padded[0], *positions, *self.size, padded[-1])
         # A step that is never taken may be too large to be a stride.
-        strides = [step * (n > 1) for step, n in zip((batch, *steps, channel), shape)]
-        return np.lib.stride_tricks.as_strided(padded, shape, strides)
+        return View(
+            shape, tuple(step * (n > 1) for step, n in zip((batch, *steps, channel), shape))
+        )
+
+    def patches(self, x: Array, positions: Shape) -> Array:
+        padded = np.ascontiguousarray(self.pad(x, positions))
+        return self.patch_view(padded.shape, positions).of(padded)

@@ -67,7 +67,7 @@ def exposed_tensors(
 
 def _lower_site(site: Site) -> list[Launch]:
     operation, plan = site.operation, site.step.plan
-    lowering = find_lowering(type(plan))
+    lowering = find_lowering(plan.lowered_as)
     if lowering is None or not set(operation.operands).isdisjoint(operation.outputs):
         raise NotNative(plan)
     if not any(tensor.size for tensor in operation.outputs):

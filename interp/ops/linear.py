@@ -60,6 +60,11 @@ class Contraction(Plan):
         output[...] = results.reshape(output.shape)
 
     @property
+    def lowered_as(self) -> type[Plan]:
+        """Weights that cannot be packed take one way, whatever the layer."""
+        return type(self) if self.constant_weights else Contraction
+
+    @property
     def macs(self) -> int:
         return math.prod(self.outputs[0].shape) * self.depth
 

@@ -31,6 +31,11 @@ class Plan(ABC):
         """Fill `outputs`. Of the inputs, only variables may be written to."""
 
     @property
+    def lowered_as(self) -> type[Plan]:
+        """The kind whose lowering takes it."""
+        return type(self)
+
+    @property
     def macs(self) -> int:
         """How many multiply-accumulates the definition takes."""
         return 0

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from cker.reduce_window import Spread, reduce_window
+from cker.reduce_window import Spread, WindowReduction
 from cker.window import Window
 from interp.ir import Graph, Shape, TensorType
 from interp.ops.elementwise import SIGNED, matching_inputs
 from interp.ops.node import Node
-from interp.ops.plan import Computed
+from interp.ops.plan import MOST_TRACED_TURNS, Computed, Traced
 from interp.ops.registry import operator
 from interp.ops.rows import input_rows
 from interp.ops.windows import expect_positive
@@ -20,16 +20,16 @@ _LARGEST_PADDED_SIZE = 2**31
 _HIGHEST_RANK = 6
 
 # By the name of the option's value, or of the one operator in the subgraph.
-_COMBINERS: dict[str, np.ufunc] = {
-    name: combine
-    for names, combine in [
-        ("ADD STABLEHLO_ADD", np.add),
-        ("MUL STABLEHLO_MULTIPLY", np.multiply),
-        ("MAXIMUM STABLEHLO_MAXIMUM", np.maximum),
-        ("MINIMUM STABLEHLO_MINIMUM", np.minimum),
-        ("ALL LOGICAL_AND STABLEHLO_AND", np.logical_and),
-        ("ANY LOGICAL_OR STABLEHLO_OR", np.logical_or),
-    ]
+_COMBINATIONS = {
+    name: combination
+    for combination, names in {
+        "add": "ADD STABLEHLO_ADD",
+        "multiply": "MUL STABLEHLO_MULTIPLY",
+        "maximum": "MAXIMUM STABLEHLO_MAXIMUM",
+        "minimum": "MINIMUM STABLEHLO_MINIMUM",
+        "logical_and": "ALL LOGICAL_AND STABLEHLO_AND",
+        "logical_or": "ANY LOGICAL_OR STABLEHLO_OR",
+    }.items()
     for name in names.split()
 }
 
@@ -83,16 +83,15 @@ def _plan(node: Node, spread: Spread, geometry: list[Shape], function: str) -> C
         raise node.mismatch(x, f"rank {_HIGHEST_RANK} or less", f"shape {x.shape}")
     if initial.size != 1:
         raise node.mismatch(initial, "one element", f"shape {initial.shape}")
-    if function not in _COMBINERS:
+    if function not in _COMBINATIONS:
         raise node.unsupported(f"a window cannot be reduced with {function!r}")
     expect_positive(node, **dict(zip(_WINDOW, geometry)))
     taps, stride, dilation = geometry
-    window, combine = Window(taps, stride, dilation, (0,) * x.rank), _COMBINERS[function]
+    window = Window(taps, stride, dilation, (0,) * x.rank)
     axes = zip(spread.shape, window.extent, window.stride)
     size = tuple(max(0, (n - span) // step + 1) for n, span, step in axes)
-    return Computed(
-        (TensorType(size, x.dtype),),
-        lambda x, initial, *_: reduce_window(
-            x, initial, spread=spread, window=window, size=size, combine=combine
-        ),
-    )
+    outputs = (TensorType(size, x.dtype),)
+    reduction = WindowReduction(spread, window, size, _COMBINATIONS[function])
+    if math.prod(taps) <= MOST_TRACED_TURNS and 0 not in size:
+        return Traced(outputs, reduction.tap_by_tap)
+    return Computed(outputs, reduction.at_once)

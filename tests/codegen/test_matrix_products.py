@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from interp import Builder
-from tests.conformance.harness import assert_conforms, random_inputs, random_quantization
-from tests.conformance.layers import add_input, add_layer
+from tests.conformance.harness import assert_conforms, is_native, random_inputs, random_quantization
+from tests.conformance.layers import activation_option, add_input, add_layer, window_options
 from tests.conformance.single import EDGE_SIZES, conforms, random_operand, seeded
 
 
-@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize("dtype", ["float32", "int8", "int16"])
 @pytest.mark.parametrize("adj_x", [False, True])
 @pytest.mark.parametrize("adj_y", [False, True])
 @seeded
@@ -55,3 +55,23 @@ def test_transposes_in_blocks(dtype, rng):
     for _ in range(3):
         shape = (2, *rng.choice(EDGE_SIZES, 2).tolist())
         conforms("TRANSPOSE", random_operand(rng, shape, dtype), rng.permutation(3).tolist())
+
+
+@pytest.mark.parametrize("kind", ["CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"])
+@pytest.mark.parametrize("arithmetic", ["float32", "int8", "uint8", "int16"])
+@pytest.mark.parametrize("seed", range(2))
+def test_a_layer_whose_weights_are_an_input(kind, arithmetic, seed):
+    rng, builder = np.random.default_rng(seed), Builder()
+    x = add_input(builder, rng, (2, 9, 8, 5), arithmetic)
+    shapes = {
+        "CONV_2D": (7, 3, 2, 5),
+        "DEPTHWISE_CONV_2D": (1, 3, 2, 5),
+        "FULLY_CONNECTED": (7, 40),
+    }
+    options = window_options(rng) if "CONV" in kind else activation_option(rng)
+    module = builder.module(add_layer(builder, rng, kind, x, shapes[kind], arithmetic, **options))
+    weights = module.main.operations[0].inputs[1]
+    feed, weights.data = [*random_inputs(rng, module), weights.data], None
+    module.main.inputs.append(weights)
+    assert is_native(module)
+    assert_conforms(module, feed)

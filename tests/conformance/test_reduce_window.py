@@ -35,6 +35,12 @@ def test_stablehlo_reduce_window(kind, dtype, rng):
     )
 
 
+def test_a_window_too_large_to_unroll():
+    x = plain_operand(np.random.default_rng(0), (20, 30), "float32")
+    geometry = np.array([[9, 9], [2, 1], [1, 2]])
+    conforms("REDUCE_WINDOW", x, 1.0, *geometry, reduce_function="ADD")
+
+
 def test_a_window_larger_than_the_input_gives_nothing():
     geometry = np.array([[3], [1], [1]])
     gives(np.zeros(0, np.float32), "REDUCE_WINDOW", zeros(2), 0.0, *geometry, reduce_function="ADD")

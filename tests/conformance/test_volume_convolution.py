@@ -8,9 +8,11 @@ from tests.conformance.single import conforms, random_operand, refused, seeded, 
 
 @pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize("padding", ["SAME", "VALID"])
+@pytest.mark.parametrize("dilated_axes", [1, 3])
 @seeded
-def test_volume_convolution(transposed, padding, rng):
+def test_volume_convolution(transposed, padding, dilated_axes, rng):
     taps, stride, dilation = rng.integers(1, 4, (3, 3))
+    dilation[dilated_axes:] = 1
     extent, (narrow, wide) = (taps - 1) * dilation + 1, rng.integers(1, 6, 2).tolist()
     cells = extent + rng.integers(0, 4, 3)
     options = {"padding": padding, **activation_option(rng)}

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from cker.summation import HybridArithmetic
 from cker.window import Window
-from interp.codegen.emit.types import NotNative
 from interp.codegen.launch import POINT, Launch
 from interp.codegen.lowering.contraction import part_launches
 from interp.codegen.lowering.finish import summing_of
@@ -20,8 +19,6 @@ from interp.ops import linear
 
 @lowers(linear.Convolution)
 def lower_convolution(site: Site, plan: linear.Convolution) -> list[Launch]:
-    if len(plan.window.size) != 2:
-        raise NotNative(plan.window)
     return convolution_launches(site, plan, plan.window, constant_data(site.input(1)), plan.groups)
 
 

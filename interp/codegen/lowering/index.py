@@ -2,9 +2,10 @@
 
 FILES = {
     "BasicLstm": "interp.codegen.lowering.recurrence",
-    "BatchMatMul": "interp.codegen.lowering.matmul",
+    "BatchMatMul": "interp.codegen.lowering.computed_weights",
     "BlockwiseFullyConnected": "interp.codegen.lowering.narrow",
     "Composed": "interp.codegen.lowering.composed",
+    "Contraction": "interp.codegen.lowering.computed_weights",
     "Convolution": "interp.codegen.lowering.convolution",
     "Copy": "interp.codegen.lowering.map",
     "CumulativeSum": "interp.codegen.lowering.reduce",
@@ -31,5 +32,6 @@ FILES = {
     "Traced": "interp.codegen.lowering.tracer",
     "TransposedConvolution": "interp.codegen.lowering.transposed_convolution",
     "UpdateSlice": "interp.codegen.lowering.update_slice",
+    "VolumeConvolution": "interp.codegen.lowering.volume_convolution",
     "WideLookup": "interp.codegen.lowering.tracer",
 }

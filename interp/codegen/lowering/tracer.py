@@ -24,16 +24,15 @@ from interp.codegen.launch import At, Launch
 from interp.codegen.lowering.chains import can_emit
 from interp.codegen.lowering.gather import gather_launch
 from interp.codegen.lowering.map import map_launch
-from interp.codegen.lowering.matmul import lower_fully_connected
 from interp.codegen.lowering.reduce import fold_launches
-from interp.codegen.lowering.registry import lowers
+from interp.codegen.lowering.registry import find_lowering, lowers
 from interp.codegen.lowering.site import Dataflow, Packings, Site, constant, temporary
 from interp.codegen.lowering.strided import Strided
 from interp.codegen.lowering.terms import Key, Term, as_term, record
-from interp.ir import Array, DType, Operation, Shape, Tensor
+from interp.ir import Array, DType, Operation, Shape, Tensor, TensorType
 from interp.ops.gather import Gather
 from interp.ops.linear import FullyConnected
-from interp.ops.plan import Formula, Traced, WideLookup
+from interp.ops.plan import Formula, Plan, Traced, WideLookup
 from interp.ops.planning import Step
 
 
@@ -83,7 +82,7 @@ class Tracer:
             padded = np.resize(table, 1 << (len(table) - 1).bit_length())
             return Term(index.shape, table.dtype, padded, [index])
         data, indices, row = self.tensor(table), self.tensor(index), table.shape[1:]
-        rows = self._temporary((*index.shape, *row), table.dtype)
+        rows = self.temporary((*index.shape, *row), table.dtype)
         plan = Gather((rows.type,), 1, 1, table.shape[:1], math.prod(row), indices.size)
         self.launches.append(gather_launch(self.target, plan, data, indices, rows))
         return Term.of(rows)
@@ -99,7 +98,12 @@ class Tracer:
     def full(self, shape: Shape, value: Term | Array) -> Buffer:
         filled = Buffer(self, self._temporary(shape, value.dtype))
         filled[...] = as_term(value)
+        filled = Buffer(self, self.temporary(shape, value.dtype))
+        filled[...] = _as_term(value)
         return filled
+
+    def zeros(self, shape: Shape, dtype: DType) -> Buffer:
+        return self.full(shape, np.zeros((), dtype))
 
     def transpose(self, x: Term, axes: Sequence[int]) -> Term:
         tensor, view = x.stored or (self.tensor(x), View.dense(x.shape))
@@ -118,7 +122,7 @@ class Tracer:
 
     def concatenate(self, parts: Sequence[Term | Array], axis: Literal[-1]) -> Term:
         shape = (*parts[0].shape[:-1], sum(part.shape[-1] for part in parts))
-        joined, start = Term.of(self._temporary(shape, parts[0].dtype)), 0
+        joined, start = Term.of(self.temporary(shape, parts[0].dtype)), 0
         for part in parts:
             if part.shape[-1]:
                 self.write(as_term(part), joined[..., start : start + part.shape[-1]])
@@ -126,17 +130,30 @@ class Tracer:
         return joined
 
     def dense(self, name: Hashable, layer: Dense, x: Term) -> Term:
-        """As `layer(x)`. The name sets it apart from the site's other layers."""
-        source, packings = self._site.packed(("layer", name), lambda: _unplanned(layer))
-        weights, depth = source.operands[0], x.shape[-1]
-        y = self._temporary((*x.shape[:-1], weights.shape[0]), layer.dtype)
+        """As `layer(x)`."""
+        output = TensorType((*x.shape[:-1], len(layer.weights)), layer.dtype)
         plan = FullyConnected(
-            (y.type,), arithmetic=layer.arithmetic, depth=depth, constant_weights=True
+            (output,), arithmetic=layer.arithmetic, depth=x.shape[-1], constant_weights=True
         )
-        step = Step(Operation(source.kind, [self.tensor(x), *source.inputs], [y]), plan, source)
-        site = Site(Dataflow([step], [y]), 0, self.target, packings)
-        self.launches += lower_fully_connected(site, plan)
+        return self.layer(name, plan, self.tensor(x), lambda: [layer.weights, layer.bias])
+
+    def layer(
+        self, name: Hashable, plan: Plan, x: Tensor, constants: Callable[[], list[Array | None]]
+    ) -> Term:
+        """Lower a plan whose other inputs are constant. The name sets it apart within the site."""
+        source, packings = self._site.packed(("layer", name), lambda: _unplanned(constants()))
+        y, lowering = self.temporary(*plan.outputs[0]), find_lowering(type(plan))
+        assert lowering
+        step = Step(Operation(source.kind, [x, *source.inputs], [y]), plan, source)
+        self.launches += lowering(Site(Dataflow([step], [y]), 0, self.target, packings), plan)
         return Term.of(y)
+
+    def ending_in(self, result: Term, output: Tensor) -> list[Launch]:
+        """All the launches. A `result` in memory must be a whole temporary, and is not copied."""
+        if result.stored:
+            return [launch.renamed({result.stored.tensor: output}) for launch in self.launches]
+        self.write(result, Term.of(output, View.dense(result.shape)))
+        return self.launches
 
     def tensor(self, term: Term) -> Tensor:
         """A dense tensor that holds the term's value, and nothing else."""
@@ -144,7 +161,7 @@ class Tracer:
             tensor, view = term.stored
             if view == View.dense(view.shape) and view.size == tensor.size:
                 return tensor
-        tensor = self._temporary(term.shape, term.dtype)
+        tensor = self.temporary(term.shape, term.dtype)
         self.write(term, Term.of(tensor))
         term.stored = Strided(tensor, View.dense(term.shape))
         return tensor
@@ -192,13 +209,13 @@ class Tracer:
         return term.function
 
     def _reduced(self, combination: Combination, x: Term, dtype: DType) -> Term:
-        y = self._temporary((*x.shape[:-1], 1), dtype)
+        y = self.temporary((*x.shape[:-1], 1), dtype)
         source, axes = self.tensor(x.astype(dtype)), (len(x.shape) - 1,)
         fold = Total(combination, (dtype,), (dtype,), None, 0)
         self.launches += fold_launches(self.target, fold, source, x.shape, axes, [At(y)])
         return Term.of(y)
 
-    def _temporary(self, shape: Shape, dtype: DType) -> Tensor:
+    def temporary(self, shape: Shape, dtype: DType) -> Tensor:
         if not (self._like and self._like.rank == len(shape)):
             return temporary(shape, dtype, self._like)
         return Tensor("temporary", dtype, shape, dynamic_axes=self._like.dynamic_axes)
@@ -220,3 +237,11 @@ def _unplanned(layer: Dense) -> tuple[Operation, Packings]:
     """The layer's constants as the inputs of an operation, and a place for their packed forms."""
     arrays = [array for array in (layer.weights, layer.bias) if array is not None]
     return Operation("FULLY_CONNECTED", [Tensor.constant("", array) for array in arrays], []), {}
+def _as_term(x: Term | Array) -> Term:
+    return x if isinstance(x, Term) else Term.constant(x)
+
+
+def _unplanned(constants: Sequence[Array | None]) -> tuple[Operation, Packings]:
+    """The constants as the inputs of an operation, and a place for their packed forms."""
+    inputs = [None if array is None else Tensor.constant("", array) for array in constants]
+    return Operation("layer", inputs, []), {}
