@@ -41,7 +41,7 @@ _LOGICAL: dict[Combination, Combination] = {"add": "maximum", "multiply": "minim
 
 @lowers(Composed)
 def lower_composed(site: Site, plan: Composed) -> list[Launch]:
-    operation, composer = site.operation, Composer(site)
+    operation, composer = site.operation, Composer(site, like=site.output)
     if any(tensor.dtype.kind not in "biuf" for tensor in operation.operands):
         raise NotNative("anything but real numbers")
     results = plan.kernel(*(t and Term.of(t) for t in operation.inputs), xp=composer)
@@ -51,24 +51,11 @@ def lower_composed(site: Site, plan: Composed) -> list[Launch]:
         composer.deliver(as_term(result), output)
     if plan.state and following:
         composer.launches.append(copy_launch(site.target, following, plan.state))
-    return [launch.renamed(composer.delivered) for launch in composer.launches]
+    return composer.finish()
 
 
 class Composer(Tracer):
     """Where a primitive takes an array, it may be given a term or a constant."""
-
-    def __init__(self, site: Site) -> None:
-        super().__init__(site, like=site.output)
-        self.delivered: dict[Tensor, Tensor] = {}
-        """The temporary tensors for which outputs can stand in."""
-        self._made: set[Tensor] = set()
-
-    def deliver(self, term: Term, output: Tensor) -> None:
-        assert math.prod(term.shape) == output.size
-        if term.stored and term.dtype == output.dtype and not self._is_shared(term, output):
-            self.delivered[self.tensor(term)] = output
-        else:
-            self.write(term, Term.of(output, View.dense(term.shape)))
 
     def tensor(self, term: Term | Array) -> Tensor:
         if not math.prod(term.shape):
@@ -173,18 +160,8 @@ class Composer(Tracer):
         self._launch(kernel, [x, sums, length, 1, 1], math.prod(outer), 4 * math.prod(x.shape))
         return sums
 
-    def _is_shared(self, term: Term, output: Tensor) -> bool:
-        """Whether anything but this output needs the memory that holds the term."""
-        tensor = self.tensor(term)
-        return output.is_variable or tensor not in self._made or tensor in self.delivered
-
-    def _temporary(self, shape: Shape, dtype: DType) -> Tensor:
-        tensor = super()._temporary(shape, dtype)
-        self._made.add(tensor)
-        return tensor
-
     def _room(self, shape: Shape, dtype: DType) -> Term:
-        return Term.of(self._temporary(shape, dtype))
+        return Term.of(self.temporary(shape, dtype))
 
     def _launch(
         self, kernel: Kernel, operands: Sequence[Any], tasks: int, cycles: float, blocks: int = 1

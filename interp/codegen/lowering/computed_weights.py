@@ -67,7 +67,8 @@ def lower_computed_weights(site: Site, plan: Contraction) -> list[Launch]:
         results = store(arithmetic.scale(totals, tracer), target, tracer)
     else:
         results = clamped(sum(biases, sums), clamp=arithmetic.clamp, xp=tracer)
-    return tracer.ending_in(results, y)
+    tracer.deliver(results, y)
+    return tracer.finish()
 
 
 def _batch_matmul(tracer: Tracer, plan: BatchMatMul, x: Term, weights: Term) -> Term:

@@ -62,6 +62,8 @@ class Tracer:
         self.target = site.target
         self._site = site
         self._like = like
+        self._temporaries: set[Tensor] = set()
+        self._delivered: dict[Tensor, Tensor] = {}
 
     def __getattr__(self, name: str) -> Callable[..., Term]:
         """Any of numpy's elementwise functions."""
@@ -96,10 +98,8 @@ class Tracer:
         )
 
     def full(self, shape: Shape, value: Term | Array) -> Buffer:
-        filled = Buffer(self, self._temporary(shape, value.dtype))
-        filled[...] = as_term(value)
         filled = Buffer(self, self.temporary(shape, value.dtype))
-        filled[...] = _as_term(value)
+        filled[...] = as_term(value)
         return filled
 
     def zeros(self, shape: Shape, dtype: DType) -> Buffer:
@@ -148,12 +148,26 @@ class Tracer:
         self.launches += lowering(Site(Dataflow([step], [y]), 0, self.target, packings), plan)
         return Term.of(y)
 
-    def ending_in(self, result: Term, output: Tensor) -> list[Launch]:
-        """All the launches. A `result` in memory must be a whole temporary, and is not copied."""
-        if result.stored:
-            return [launch.renamed({result.stored.tensor: output}) for launch in self.launches]
-        self.write(result, Term.of(output, View.dense(result.shape)))
-        return self.launches
+    def deliver(self, term: Term, output: Tensor) -> None:
+        """As `write`, in any shape. The output may stand in for a temporary that holds the term."""
+        assert math.prod(term.shape) == output.size
+        holder = self.tensor(term) if term.stored and term.dtype == output.dtype else None
+        if holder and holder in self._temporaries and not output.is_variable:
+            self._temporaries.remove(holder)
+            self._delivered[holder] = output
+        else:
+            self.write(term, Term.of(output, View.dense(term.shape)))
+
+    def finish(self) -> list[Launch]:
+        """The launches, once every output is delivered."""
+        return [launch.renamed(self._delivered) for launch in self.launches]
+
+    def temporary(self, shape: Shape, dtype: DType) -> Tensor:
+        tensor = temporary(shape, dtype, self._like)
+        if self._like and self._like.rank == len(shape):
+            tensor.dynamic_axes = self._like.dynamic_axes
+        self._temporaries.add(tensor)
+        return tensor
 
     def tensor(self, term: Term) -> Tensor:
         """A dense tensor that holds the term's value, and nothing else."""
@@ -215,11 +229,6 @@ class Tracer:
         self.launches += fold_launches(self.target, fold, source, x.shape, axes, [At(y)])
         return Term.of(y)
 
-    def temporary(self, shape: Shape, dtype: DType) -> Tensor:
-        if not (self._like and self._like.rank == len(shape)):
-            return temporary(shape, dtype, self._like)
-        return Tensor("temporary", dtype, shape, dynamic_axes=self._like.dynamic_axes)
-
 
 class Buffer(Term):
     """A term in memory. Every assignment to it must come before it is read."""
@@ -231,14 +240,6 @@ class Buffer(Term):
 
     def __setitem__(self, key: Key | tuple[Key, ...], value: Term) -> None:
         self._tracer.write(value, self[key])
-
-
-def _unplanned(layer: Dense) -> tuple[Operation, Packings]:
-    """The layer's constants as the inputs of an operation, and a place for their packed forms."""
-    arrays = [array for array in (layer.weights, layer.bias) if array is not None]
-    return Operation("FULLY_CONNECTED", [Tensor.constant("", array) for array in arrays], []), {}
-def _as_term(x: Term | Array) -> Term:
-    return x if isinstance(x, Term) else Term.constant(x)
 
 
 def _unplanned(constants: Sequence[Array | None]) -> tuple[Operation, Packings]:

@@ -41,7 +41,8 @@ def lower_volume_convolution(site: Site, plan: VolumeConvolution) -> list[Launch
     tracer = Tracer(site, like=site.output)
     images = _stacked_frames(tracer, plan, site.input(position))
     results = tracer.layer("frames", _of_images(plan, images), images, constants)
-    return tracer.ending_in(results, site.output)
+    tracer.deliver(results, site.output)
+    return tracer.finish()
 
 
 def _stacked_frames(tracer: Tracer, plan: VolumeConvolution, x: Tensor) -> Tensor:
