@@ -87,4 +87,4 @@ def _plain_notes(notes: TensorNotes) -> dict[str, Any]:
 def _notes_from(plain: dict[str, Any]) -> TensorNotes:
     pair = plain["normalization"]
     arrays = pair and tuple(np.array(values, np.float32) for values in pair)
-    return TensorNotes(**plain | {"normalization": arrays})
+    return TensorNotes(**plain)._replace(normalization=arrays)
