@@ -94,9 +94,11 @@ def _folds(work: Workload, target: Target) -> Iterator[int]:
         yield target.dot_words
         return
     for fold in (1 << power for power in range(target.lanes.bit_length())):
-        if fold > 1 and work.channels % (2 * target.lanes // fold) == 0 and pixels > 8:
-            return
         yield fold
+        # A single vector takes a load for each product, which two in a row would share.
+        vectors, rest = divmod(work.channels * fold, target.lanes)
+        if vectors > 1 and not rest and pixels > 8:
+            return
 
 
 def _pixels_at_once(work: Workload, fold: int, target: Target) -> int:
