@@ -14,7 +14,8 @@ from cker.types import Array, Namespace, Operand, Shape
 def expect_within(indices: Operand, size: int, xp: Namespace = primitives) -> Operand:
     """The indices, as int64."""
     indices = indices.astype(np.int64)
-    xp.expect((indices >= 0) & (indices < size), primitives.OUT_OF_RANGE)
+    # Read as unsigned, a negative index is too large.
+    xp.expect(indices.view(np.uint64) < size, primitives.OUT_OF_RANGE)
     return indices
 
 
@@ -22,8 +23,8 @@ def flat_positions(indices: Operand, extents: Shape, xp: Namespace = primitives)
     """Turn the coordinates in each row of a matrix into a position in an array of `extents`."""
     if not extents:
         return np.zeros(indices.shape[0], np.int64)
-    positions = 0
-    for axis, size in enumerate(extents):
+    positions = expect_within(indices[:, 0], extents[0], xp)
+    for axis, size in enumerate(extents[1:], 1):
         positions = positions * size + expect_within(indices[:, axis], size, xp)
     return positions
 
@@ -84,6 +85,23 @@ def one_hot(
     classes = np.arange(depth).reshape(depth, *[1] * len(after))
     hot = xp.reshape(indices, (*before, 1, *after)) == classes
     return xp.where(hot, xp.reshape(on, ()), xp.reshape(off, ()))
+
+
+def read_slice(
+    x: Operand, begin: Operand, *_: Operand, shape: Shape, xp: Namespace = primitives
+) -> list[Operand]:
+    xp.expect((begin >= 0) & (begin <= np.subtract(x.shape, shape)), primitives.OUT_OF_RANGE)
+    return [xp.slice_at(x, begin, shape)]
+
+
+def index_axes(
+    x: Operand, begin: Operand, *_: Operand, is_indexed: Array, xp: Namespace = primitives
+) -> list[Operand]:
+    """As `x[i, :, j]`. `begin` has an entry for each of the first axes."""
+    sizes = np.array(x.shape)
+    indices = xp.where(is_indexed, padded(begin, len(sizes), xp), 0)
+    starts = xp.where(indices < 0, indices + sizes, indices)
+    return read_slice(x, starts, shape=tuple(np.where(is_indexed, 1, sizes).tolist()), xp=xp)
 
 
 def update_slice(x: Array, update: Array, starts: Array) -> Array:

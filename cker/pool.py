@@ -1,12 +1,10 @@
 """Pooling of channels-last images. Cells outside the image take no part."""
 
-import math
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from cker.fixed_point import round_half_away
-from cker.indexing import expect_within
 from cker.types import Array, Namespace, Operand, Shape
 from cker.window import Window
 
@@ -29,29 +27,6 @@ def average_pool(x: Array, window: Window, size: Shape) -> Array:
 
 def l2_pool(x: Array, window: Window, size: Shape) -> Array:
     return np.asarray(np.sqrt(average_pool(np.square(x, dtype=np.float64), window, size)))
-
-
-def max_pool_with_taps(x: Array, window: Window, size: Shape) -> tuple[Array, Array]:
-    """The maxima, and for each the first tap that holds it, counted in row-major order."""
-    maxima = max_pool(x, window, size)
-    chosen = np.zeros(maxima.shape, np.int64)
-    for row, column in reversed([*window.taps(x.shape[1:3], size)]):
-        positions = np.s_[:, row.positions, column.positions]
-        values = x[:, row.cells, column.cells]
-        holds = (values == maxima[positions]) | np.isnan(values)
-        chosen[positions][holds] = row.offset * window.size[1] + column.offset
-    return maxima, chosen
-
-
-def unpool(x: Array, taps: Array, window: Window, size: Shape) -> Array:
-    """An image of zeros, with each value of `x` under the tap of its window that `taps` names."""
-    batch, *positions, channel = np.ix_(*map(range, x.shape))
-    offsets = np.divmod(expect_within(taps, math.prod(window.size)), window.size[1])
-    placements = zip(positions, window.stride, window.padding, offsets, size)
-    cells = [expect_within(i * step - lead + tap, n) for i, step, lead, tap, n in placements]
-    image = np.zeros((len(x), *size, x.shape[-1]), x.dtype)
-    image[batch, *cells, channel] = x
-    return image
 
 
 def average(total: Operand, count: Operand, dtype: np.dtype, xp: Namespace = np) -> Operand:

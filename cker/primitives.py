@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cker.types import Array
+from cker.types import Array, Shape
 from cker.types import expect as expect
 
 if TYPE_CHECKING:
@@ -44,6 +44,11 @@ def pick(table: Array, positions: Array) -> Array:
     """Rows of the table. A position that is negative or too large is an error."""
     expect((positions >= 0) & (positions < len(table)), OUT_OF_RANGE)
     return table.take(positions, axis=0)
+
+
+def slice_at(x: Array, starts: Array, shape: Shape) -> Array:
+    """The caller vouches that it fits."""
+    return np.asarray(x[tuple(slice(at, at + n) for at, n in zip(starts.tolist(), shape))])
 
 
 def scatter(base: Array, positions: Array, rows: Array, combination: Combination | None) -> Array:

@@ -66,5 +66,7 @@ class View(NamedTuple):
         strides = [stride * size for stride in self.strides]
         if array.dtype.hasobject:  # numpy makes no array of objects over a buffer
             flat = array.reshape(-1)[self.offset :]
+            if self.strides == (1,):
+                return flat[: self.size]
             return np.lib.stride_tricks.as_strided(flat, self.shape, strides)
         return np.ndarray(self.shape, array.dtype, array, self.offset * size, strides)

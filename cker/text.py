@@ -1,6 +1,7 @@
 """Features for small text models: skip-grams and locality-sensitive hashes."""
 
 from collections.abc import Iterator
+from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -13,15 +14,19 @@ def skip_grams(sentence: bytes, *, size: int, max_skip: int, shorter_too: bool) 
     """Every run of `size` words that skips at most `max_skip` words between neighbours."""
     words = sentence.split()
 
-    def grams_from(gram: tuple[int, ...], following: range) -> Iterator[bytes]:
-        for word in following if len(gram) < size else ():
-            yield from grams_from(
-                (*gram, word), range(word + 1, min(word + 2 + max_skip, len(words)))
+    def extended(grams: list[bytes], length: int, last: int) -> Iterator[list[bytes]]:
+        """For each pattern of skips, the gram that starts at each word. Longer ones come first."""
+        for offset in (
+            range(last + 1, min(last + 2 + max_skip, len(words))) if length < size else ()
+        ):
+            yield from extended(
+                list(map(b" ".join, zip(grams, words[offset:]))), length + 1, offset
             )
-        if gram and (shorter_too or len(gram) == size):
-            yield b" ".join(words[i] for i in gram)
+        if shorter_too or length == size:
+            yield grams
 
-    return np.array(list(grams_from((), range(len(words)))) if len(words) >= size else [], object)
+    by_start = zip_longest(*extended(words, 1, 0)) if len(words) >= size else ()
+    return np.fromiter(filter(None, chain.from_iterable(by_start)), object)
 
 
 def project(

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from interp.errors import ExecutionError
 from interp.ir import Array, Graph, Tensor
 from interp.ir.tensor import dtype_name
 from interp.ops.node import Node
@@ -32,14 +31,7 @@ def prepare_while(node: Node) -> Deferred:
     condition = _callee(node, node.options.get("cond_subgraph_index"), values, None)
     if [tensor.dtype.kind for tensor in condition.outputs] != ["b"]:
         raise node.error(f"the condition {condition.name!r} must give one bool")
-
-    def run(context: Context, inputs: Arrays) -> Sequence[Array]:
-        # The loop stays in Python, where Ctrl-C can stop one that never ends.
-        while _only_element(node, context.call(condition, inputs)[0]):
-            inputs = context.call(body, inputs)
-        return inputs
-
-    return Deferred(run)
+    return Deferred(lambda context, inputs: context.loop(condition, body, inputs))
 
 
 @operator("STABLEHLO_COMPOSITE", inputs=("values*",), outputs=None)
@@ -73,7 +65,7 @@ def _choose(node: Node, selector: Tensor, options: Sequence[object]) -> Deferred
     branches = [_callee(node, option, node.variadic("values"), node.outputs) for option in options]
 
     def run(context: Context, inputs: Arrays) -> Sequence[Array]:
-        index = _only_element(node, inputs[0])
+        index = inputs[0].item()
         return context.call(branches[index if 0 <= index < len(branches) else -1], inputs[1:])
 
     return Deferred(run)
@@ -102,9 +94,3 @@ def _expect_types(
 
 def _type_names(tensors: Sequence[Tensor]) -> str:
     return ", ".join(dtype_name(tensor.dtype) for tensor in tensors)
-
-
-def _only_element(node: Node, array: Array) -> int:
-    if array.size != 1:
-        raise ExecutionError(f"{node.operation.label}: expected one value, found {array.shape}")
-    return int(array.item())

@@ -2,16 +2,18 @@
 
 import math
 import struct
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from cker.pool import max_pool_with_taps, unpool
 from cker.summation import FloatArithmetic
 from cker.types import Clamp
+from cker.unpooling import max_pool_with_taps, unpool
 from cker.window import Window
-from interp.ir import Array, Shape, TensorType
+from interp.ir import Shape, TensorType
 from interp.ops.activation import ACTIVATION_BOUNDS, UNBOUNDED
+from interp.ops.composed import Composed
 from interp.ops.convolution import image_and_filter
 from interp.ops.elementwise import matching_inputs
 from interp.ops.linear import TransposedConvolution
@@ -24,8 +26,8 @@ from interp.ops.windows import expect_positive, place_window
 _TYPES = (np.float32,)
 _PADDINGS = {1: "SAME", 2: "VALID"}
 _ACTIVATIONS = dict(enumerate(("NONE", "RELU", "RELU_N1_TO_1", "RELU6")))
-# Taps are passed on as floats, with this much added so that truncation is safe.
-_TAP_MARGIN = np.float32(0.1)
+_MOST_UNROLLED_TAPS = 36
+_MOST_TAPS = 1 << 24
 
 
 class _Sliding(NamedTuple):
@@ -60,27 +62,25 @@ def transposed_convolution(node: Node) -> TransposedConvolution:
 def max_pool_with_argmax(node: Node) -> Computed:
     x, (sliding, clamp) = node.input("input"), _read_pool(node)
     window, size = sliding.over(node, node.expect_rank(x, 4)[1:3])
-
-    def kernel(image: Array) -> tuple[Array, Array]:
-        maxima, taps = max_pool_with_taps(image, window, size)
-        return maxima.clip(*clamp), taps.astype(np.float32) + _TAP_MARGIN
-
-    return Computed((TensorType((x.shape[0], *size, x.shape[3]), x.dtype),) * 2, kernel)
+    node.expect_room_for_tables(math.prod(size))
+    kernel = partial(max_pool_with_taps, window=window, size=size, clamp=clamp)
+    kind = Composed if math.prod(window.size) <= _MOST_UNROLLED_TAPS else Computed
+    return kind((TensorType((x.shape[0], *size, x.shape[3]), x.dtype),) * 2, kernel)
 
 
 @operator("CUSTOM:MaxUnpooling2D", inputs=("input", "indices"), types=_TYPES)
-def max_unpool(node: Node) -> Computed:
+def max_unpool(node: Node) -> Composed:
     (x, indices), (sliding, _) = matching_inputs(node, "input", "indices"), _read_pool(node)
     batch, *positions, channels = node.expect_rank(x, 4)
     node.expect_shape(indices, x.shape)
     size = tuple(n * taps for n, taps in zip(positions, sliding.size))
+    if math.prod(sliding.size) > _MOST_TAPS:
+        raise node.error(f"float32 cannot name each tap of a window of {sliding.size}")
     axes = zip(positions, sliding.stride, sliding.size, size)
     padding = tuple(max(0, (n - 1) * step + taps - cells) // 2 for n, step, taps, cells in axes)
     window = Window(sliding.size, sliding.stride, (1, 1), padding)
-    return Computed(
-        (TensorType((batch, *size, channels), x.dtype),),
-        lambda values, taps: unpool(values, taps.astype(np.int64), window, size),
-    )
+    kernel = partial(unpool, window=window, size=size)
+    return Composed((TensorType((batch, *size, channels), x.dtype),), kernel)
 
 
 def _upsampled_size(node: Node, sliding: _Sliding, positions: Shape) -> Shape:

@@ -172,6 +172,9 @@ class Context(Protocol):
     def call(self, graph: Graph, inputs: Sequence[Array]) -> list[Array]:
         """Run a subgraph, and return fresh arrays."""
 
+    def loop(self, condition: Graph, body: Graph, values: Sequence[Array]) -> Sequence[Array]:
+        """Run the body while the condition holds. The next loop may overwrite the results."""
+
 
 @dataclass(frozen=True, eq=False)
 class Deferred:

@@ -1,5 +1,6 @@
 """Resource variables and hash tables, which a session keeps and a graph reaches by handle."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from interp.ops.node import Node
 from interp.ops.plan import Arrays, Context, Copy, Deferred, Move
 from interp.ops.registry import operator
 
-_HANDLES = "handles"  # the key of a list in which a handle is a position
+_HANDLES = "handles"  # the key of a dict that says what the bytes of each handle stand for
 
 
 class Variable(NamedTuple):
@@ -132,8 +133,8 @@ def prepare_hashtable_find(node: Node) -> Deferred:
             raise _failure(node, "the table is searched before anything is imported")
         if not isinstance(next(iter(table.values()), missing), type(missing)):
             raise _failure(node, "the table holds keys and values of other types")
-        found = [table.get(key, missing) for key in keys.reshape(-1).tolist()]
-        return [np.array(found, default.dtype).reshape(keys.shape)]
+        found = map(table.get, keys.ravel().tolist(), itertools.repeat(missing))
+        return [np.fromiter(found, default.dtype, keys.size).reshape(keys.shape)]
 
     return Deferred(run)
 
@@ -159,26 +160,29 @@ def zero_state(node: Node, shape: Shape, dtype: npt.DTypeLike) -> PrivateState:
     return private_state(node, TensorType(shape, np.dtype(dtype)), lambda: np.zeros(shape, dtype))
 
 
-def _give_handle(node: Node, key: Variable | Table, shape: tuple[int, ...]) -> Deferred:
+def _give_handle(node: Node, key: Variable | Table, shape: Shape) -> Deferred:
     node.expect_dtype(node.output, RESOURCE)
+    place = (_HANDLES, key)
 
     def run(context: Context, inputs: Arrays) -> Sequence[Array]:
-        keys = context.resources.setdefault(_HANDLES, [])
-        if key not in keys:
-            keys.append(key)
-        return [np.full(shape, keys.index(key), np.int32).view(RESOURCE)]
+        resources = context.resources
+        if place not in resources:
+            keys = resources.setdefault(_HANDLES, {})
+            handle = np.full(shape, len(keys), np.int32).view(RESOURCE)
+            keys[handle.tobytes()], resources[place] = key, [handle]
+        handles: Sequence[Array] = resources[place]
+        return handles
 
     return Deferred(run)
 
 
 def _resolve(node: Node, context: Context, handle: Array, kind: type) -> Any:
-    number = handle.view(np.int32).item()
-    if handle.dtype != RESOURCE:
-        return Variable.numbered(number)
-    keys = context.resources.get(_HANDLES, ())
-    if not (0 <= number < len(keys) and isinstance(keys[number], kind)):
+    if handle.dtype.kind == "i":
+        return Variable.numbered(handle.item())
+    key = context.resources.get(_HANDLES, {}).get(handle.tobytes())
+    if not isinstance(key, kind):
         raise _failure(node, "its handle refers to no resource of the right kind")
-    return keys[number]
+    return key
 
 
 def _check_handle(node: Node, *dtypes: np.dtype[Any]) -> None:

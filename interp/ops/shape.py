@@ -137,7 +137,9 @@ def _range(start: Array, delta: Array, count: int) -> Operand:
     first, step = start.item(), delta.item()
     if isinstance(step, int):
         return np.arange(first, first + count * step, step, dtype=start.dtype)
-    return np.add(np.arange(count) * step, first, out=np.empty(count, start.dtype))
+    if count < 2:  # the step may be infinite
+        return np.full(count, start)
+    return np.arange(first, first + (count - 0.5) * step, step).astype(start.dtype)
 
 
 def _reshaped(x: Tensor, shape: Shape) -> Plan:

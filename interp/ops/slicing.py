@@ -1,10 +1,14 @@
 """Operators that read one regular selection of their input's elements."""
 
+from functools import partial
+
 import numpy as np
 
+from cker import indexing
 from cker.strided import View
-from interp.ir import Shape
-from interp.ops.elementwise import broadcast_shape
+from interp.ir import Shape, Tensor, TensorType
+from interp.ops.composed import Composed
+from interp.ops.elementwise import INDICES, broadcast_shape
 from interp.ops.movement import read_out, sizes, window
 from interp.ops.node import Node
 from interp.ops.plan import Plan
@@ -18,7 +22,12 @@ def prepare_slice(node: Node) -> Plan:
     x = node.input("input")
     for role in ("begin", "size"):
         node.expect_shape(node.input(role), (x.rank,))
-    begin, size = node.integers(node.input("begin")), node.integers(node.input("size"))
+    size = node.integers(node.input("size"))
+    if _is_computed(node.input("begin")) and all(
+        0 <= count <= n for count, n in zip(size, x.shape)
+    ):
+        return Composed((TensorType(size, x.dtype),), partial(indexing.read_slice, shape=size))
+    begin = node.integers(node.input("begin"))
     ranges = [
         range(at, n if count == -1 else at + count) for at, count, n in zip(begin, size, x.shape)
     ]
@@ -34,6 +43,8 @@ def prepare_slice(node: Node) -> Plan:
 )
 def prepare_strided_slice(node: Node) -> Plan:
     x = node.input("input")
+    if _is_computed(node.input("begin")) and (plan := _indexed_at_run(node, x)):
+        return plan
     ranges: list[range] = []
     shape: list[int] = []
     for entry in _index_entries(node, x.rank):
@@ -85,6 +96,28 @@ def prepare_tile(node: Node) -> Plan:
         _interleave(counts, x.shape)
     )
     return read_out(x, source, tuple(count * n for count, n in zip(counts, x.shape)))
+
+
+def _is_computed(starts: Tensor) -> bool:
+    return not starts.is_constant and starts.dtype in INDICES and starts.size > 0
+
+
+def _indexed_at_run(node: Node, x: Tensor) -> Plan | None:
+    """If it only takes single indices and whole axes, no value decides its output's shape."""
+    begin, strides = node.input("begin"), node.integers(node.input("strides"))
+    no_begin, no_end, ellipsis, new_axis, shrink = (node.options[mask] for mask in _MASKS)
+    axes = range(begin.size)
+    if ellipsis or new_axis or shrink & no_begin or strides != (1,) * begin.size:
+        return None
+    if not all((shrink | no_begin & no_end) >> axis & 1 for axis in axes) or begin.size > x.rank:
+        return None
+    for role in ("begin", "end", "strides"):
+        node.expect_shape(node.input(role), (begin.size,))
+    is_indexed = np.array([axis in axes and shrink >> axis & 1 for axis in range(x.rank)], bool)
+    shape = tuple(n for n, is_dropped in zip(x.shape, is_indexed) if not is_dropped)
+    return Composed(
+        (TensorType(shape, x.dtype),), partial(indexing.index_axes, is_indexed=is_indexed)
+    )
 
 
 def _interleave(first: Shape, second: Shape) -> Shape:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from interp.ir import Array, Graph, Module, Operation, Shape
 from interp.limits import applying, current_limits
@@ -11,6 +13,7 @@ from interp.ops.plan import Arrays
 from interp.runtime.backend import Backend
 from interp.runtime.deadline import check_deadline
 from interp.runtime.instance import Instance
+from interp.runtime.loops import Turn
 from interp.runtime.preparer import Invocation, Preparer
 from interp.runtime.program import Planner, Program, RecentValues
 from interp.runtime.relay import Leg, buffers
@@ -44,14 +47,27 @@ class Executor:
         self.state = state
         self.resources = state.resources
         self._recent: defaultdict[tuple[Graph, int], RecentValues[Instance | Leg]] = defaultdict(
-            lambda: RecentValues(_LARGE_INSTANCES_KEPT * _LARGE_BYTES, _weight)
+            _new_cache
         )
+        self._turns: defaultdict[tuple[Graph, Graph], RecentValues[Turn]] = defaultdict(_new_cache)
 
     def call(self, graph: Graph, inputs: Sequence[Array]) -> list[Array]:
         """Run a graph on inputs of its dtypes, and of any shapes that it can be planned for."""
         runner = self.runner(graph, [array.shape for array in inputs])
         check_deadline()
         return runner.compute(inputs)
+
+    def loop(self, condition: Graph, body: Graph, values: Sequence[Array]) -> Sequence[Array]:
+        """It stays in Python, where Ctrl-C can stop one that never ends."""
+        turn = self.turn(condition, body, [value.shape for value in values], is_odd=False)
+        turn.take(values)
+        while turn.goes_on():
+            turn = turn.advance()
+        return turn.values
+
+    def turn(self, condition: Graph, body: Graph, shapes: Sequence[Shape], is_odd: bool) -> Turn:
+        make = functools.partial(Turn, self, condition, body, shapes, is_odd)
+        return self._turns[condition, body].get((is_odd, *shapes), make)
 
     def runner(self, graph: Graph, shapes: Sequence[Shape]) -> Instance | Leg:
         def make() -> Instance | Leg:
@@ -89,5 +105,6 @@ class Executor:
         return Preparer(self, source, operation, operands).invocation()
 
 
-def _weight(runner: Instance | Leg) -> int:
-    return min(runner.nbytes, _LARGE_BYTES)
+def _new_cache() -> RecentValues[Any]:
+    capacity = _LARGE_INSTANCES_KEPT * _LARGE_BYTES
+    return RecentValues(capacity, lambda value: min(value.nbytes, _LARGE_BYTES))

@@ -105,6 +105,8 @@ def _quantized(array: Array, port: Port) -> Array:
 
 
 def encoded(array: Array, port: Port) -> Array:
+    if array.dtype.hasobject and {*map(type, array.ravel().tolist())} == {bytes}:
+        return array
     if not all(isinstance(item, str | bytes) for item in array.flat):
         raise _mismatch(port, array, "pass str or bytes")
     items = [item.encode() if isinstance(item, str) else bytes(item) for item in array.flat]

@@ -27,6 +27,13 @@ def arena_size(program: Program) -> int:
     return program.placement.arena_size + ALIGNMENT - 1
 
 
+def footprint(program: Program) -> int:
+    """Roughly the bytes that an instance keeps alive, apart from constants and state."""
+    own = (t for t in program.placement.owners if not (t.is_constant or t.is_variable))
+    plans = _BYTES_PER_STEP * (1 + len(program.steps))
+    return arena_size(program) + sum(tensor.nbytes for tensor in own) + plans
+
+
 def is_bindable(array: Array) -> bool:
     """Whether kernels can use the array where it is."""
     return array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative
@@ -46,9 +53,7 @@ class Instance:
         self.buffers = self._regions[FIRST_OWN_REGION:][: input_count + len(program.outputs)]
         self.inputs, self.outputs = self.buffers[:input_count], self.buffers[input_count:]
         self.is_small = all(buffer.nbytes < _WORTH_BINDING for buffer in self.buffers)
-        self.nbytes = _BYTES_PER_STEP * (1 + len(program.steps))
-        """Roughly what it keeps alive, apart from constants and state."""
-        self.nbytes += sum(array.nbytes for array in (arena, *self.buffers))
+        self.nbytes = footprint(program)
         self._bound: list[Array | None] = list(self.buffers)
         self._operands_by_region: dict[int, list[tuple[list[Any], int, Tensor]]] = {}
         calls = [

@@ -15,7 +15,7 @@ from interp.ir import Array
 from interp.runtime.batching import TRIAL_SIZES, pieces, separates_samples
 from interp.runtime.deadline import check_deadline
 from interp.runtime.executor import Executor
-from interp.runtime.inputs import gather_inputs, split_batch
+from interp.runtime.inputs import encoded, gather_inputs, split_batch
 from interp.runtime.instance import Instance
 from interp.runtime.ports import EntryPoint
 from interp.runtime.program import Program
@@ -39,6 +39,8 @@ class Lane:
         self._recent_batches: deque[int] = deque(maxlen=2 * _STEADY_SIZES)
         self._pieces: dict[int, Instance] = {}
         self._instance: Instance | Leg | None = None
+        self._takes_strings = any(port.dtype.hasobject for port in entry.inputs)
+        self._is_direct = False
         self._input_count = -1
         self._inputs: list[tuple[int, Array, Any, tuple[int, ...]]] = []
         self._outputs: list[tuple[str, Array]] = []
@@ -52,9 +54,12 @@ class Lane:
             array = inputs[position]
             if type(array) is not ndarray or array.dtype != dtype or array.shape != shape:
                 return self._convert_and_run(inputs, named)
-            if instance.is_small:
+            if self._is_direct:
                 own[...] = array
-        if not instance.is_small:
+        if not self._is_direct:
+            if self._takes_strings:
+                pairs = zip(inputs, self._entry.inputs)
+                inputs = [encoded(x, port) if port.dtype.hasobject else x for x, port in pairs]
             return dict(zip(self._names, instance.compute(inputs)))
         instance.run()
         outputs = {}
@@ -70,8 +75,7 @@ class Lane:
             return self._run_in_pieces(arrays)
         shapes = [array.shape for array in (samples[0] if samples else arrays)]
         first_program(executor.engine, self._entry, shapes)
-        if not any(port.dtype.hasobject for port in ports):
-            self._expect(executor.runner(graph, shapes))
+        self._expect(executor.runner(graph, shapes))
         if samples is None:
             return dict(zip(self._names, executor.call(graph, arrays)))
         results = [executor.call(graph, sample) for sample in samples]
@@ -122,6 +126,7 @@ class Lane:
     def _expect(self, instance: Instance | Leg) -> None:
         if instance is not self._instance:
             self._instance = None
+            self._is_direct = instance.is_small and not self._takes_strings
             self._input_count = len(instance.inputs)
             self._inputs = [(i, own, own.dtype, own.shape) for i, own in enumerate(instance.inputs)]
             self._outputs = list(zip(self._names, instance.outputs))

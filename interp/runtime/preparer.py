@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from interp.ir import Array, Operation, Tensor
 from interp.limits import applying
 from interp.ops.node import NeedsData
-from interp.ops.plan import Arrays, Copy, Deferred, Plan
+from interp.ops.plan import Alias, Arrays, Copy, Deferred
 from interp.ops.planning import Step, evaluate, typed_outputs
 from interp.ops.registry import operator_of
 from interp.runtime.program import RecentValues, lone_program
@@ -68,44 +68,48 @@ class Preparer:
             if isinstance(plan, Deferred):
                 return self._deferred(operation, plan)
             outputs = [replace(t, is_variable=False) for t in typed_outputs(operation, plan)]
-        operation = replace(operation, outputs=outputs)
-        if isinstance(plan, Copy):
-            return self._lowered_if_it_lasts(operation, plan)
-        return self._lowered(operation, plan)
+        step = Step.of(replace(operation, outputs=outputs), plan, self._source)
+        lowered = _LoweredOnceItLasts if isinstance(plan, Copy | Alias) else _lowered
+        return lowered(self._executor, step, self._operands)
 
     def _deferred(self, operation: Operation, plan: Deferred) -> Invocation:
         executor, run = self._executor, plan.run
         if plan.prelude is None:
             return functools.partial(run, executor, self._operands)
         outputs = [Tensor(operation.label, dtype, shape) for shape, dtype in plan.prelude.outputs]
-        prelude = self._lowered(replace(operation, outputs=outputs), plan.prelude)
+        step = Step.of(replace(operation, outputs=outputs), plan.prelude, self._source)
+        prelude = _lowered(executor, step, self._operands)
         return lambda: run(executor, prelude())
 
-    def _lowered(self, operation: Operation, plan: Plan) -> Invocation:
-        engine, step = self._executor.engine, Step.of(operation, plan, self._source)
-        with applying(engine.limits):
-            instance = self._executor.new_instance(lone_program(step, engine.backend))
-        for slot, tensor in enumerate(instance.program.inputs):
-            instance.bind(slot, self._operands[operation.inputs.index(tensor)])
 
-        def invoke() -> Sequence[Array]:
-            instance.run()
-            return instance.outputs
+def _lowered(executor: Executor, step: Step, operands: Arrays) -> Invocation:
+    with applying(executor.engine.limits):
+        instance = executor.new_instance(lone_program(step, executor.engine.backend))
+    for slot, tensor in enumerate(instance.program.inputs):
+        instance.bind(slot, operands[step.operation.inputs.index(tensor)])
 
-        return invoke
+    def invoke() -> Sequence[Array]:
+        instance.run()
+        return instance.outputs
 
-    def _lowered_if_it_lasts(self, operation: Operation, plan: Copy) -> Invocation:
-        """A slice may start elsewhere in each turn of a loop. Both backends copy the same bits."""
-        runs_left = _RUNS_BEFORE_LOWERING
-        lowered = functools.cache(lambda: self._lowered(operation, plan))
+    return invoke
 
-        def invoke() -> Sequence[Array]:
-            nonlocal runs_left
-            if runs_left:
-                runs_left -= 1
-                with applying(self._executor.engine.limits):
-                    return evaluate(operation, plan, self._operands)
-            self._invoke = lowered()
-            return self._invoke()
 
-        return invoke
+@dataclass
+class _LoweredOnceItLasts:
+    """A slice may have other bounds in each turn of a loop. Both backends copy the same bits."""
+
+    executor: Executor
+    step: Step
+    operands: Arrays
+    runs: int = 0
+    lowered: Invocation | None = None
+
+    def __call__(self) -> Sequence[Array]:
+        if self.lowered:
+            return self.lowered()
+        self.runs += 1
+        if self.runs >= _RUNS_BEFORE_LOWERING:
+            self.lowered = _lowered(self.executor, self.step, self.operands)
+        with applying(self.executor.engine.limits):
+            return evaluate(self.step.operation, self.step.plan, self.operands)

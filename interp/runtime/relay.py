@@ -5,8 +5,9 @@ Each array that passes along stays in one place, so a familiar way through the g
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from interp.runtime.preparer import Invocation
 
 if TYPE_CHECKING:
     from interp.runtime.executor import Executor
+
+_SHAPE = operator.attrgetter("shape")
 
 
 class Leg:
@@ -38,34 +41,42 @@ class Leg:
         """`given` has a buffer for each input of the graph, or each output of what came before."""
         self.program = program = instance.program
         self.inputs = list(given.values())
+        self._numbered_inputs = list(enumerate(self.inputs))
         self.nbytes = instance.nbytes + sum(array.nbytes for array in self.inputs)
-        self._executor, self._graph, self._instance = executor, graph, instance
+        self._executor, self._graph, self.instance = executor, graph, instance
         self.run = instance.run
         self._arrays = {t: array for t, array in earlier.items() if t in program.bindings}
         self._arrays |= given
         for slot, tensor in enumerate(program.inputs):
             instance.bind(slot, self._arrays[tensor])
         self._arrays.update(zip(program.outputs, instance.outputs))
-        self._following: tuple[object, Leg] = (None, self)
+        self._following: tuple[object, Any] = (None, None)
+        """The shapes that the deferred operation gave last, and the leg for them."""
         self._has_steps = bool(program.stages)
         self._invoke, self._is_last = self._ending()
 
     def compute(self, inputs: Arrays) -> list[Array]:
         """Run from here to the end of the graph, and return fresh arrays."""
+        for position, own in self._numbered_inputs:
+            own[...] = inputs[position]
+        return [*map(np.ndarray.copy, self.finish())]
+
+    def finish(self) -> Sequence[Array]:
+        """Run on what the inputs hold. The next run may overwrite the results."""
         leg = self
         while True:
-            for position, own in enumerate(leg.inputs):
-                own[...] = inputs[position]
             check_deadline()
             if leg._has_steps:
                 leg.run()
-            inputs = leg._invoke()
+            results = leg._invoke()
             if leg._is_last:
-                return [*map(np.ndarray.copy, inputs)]
-            shapes = [result.shape for result in inputs]
+                return results
+            shapes = [*map(_SHAPE, results)]
             if shapes != leg._following[0]:
                 leg._following = shapes, leg._executor.leg_after(leg._graph, leg, shapes)
             leg = leg._following[1]
+            for position, own in leg._numbered_inputs:
+                own[...] = results[position]
 
     def followed_by(self, instance: Instance, shapes: Sequence[Shape]) -> Leg:
         assert self.program.deferred
@@ -76,7 +87,8 @@ class Leg:
         """What follows the program, and whether that gives the graph's outputs."""
         graph, source = self._graph, self.program.deferred
         if source is None:
-            return list(map(self._array, graph.outputs)).copy, True
+            results = list(map(self._array, graph.outputs))
+            return lambda: results, True
         operands = [tensor and self._array(tensor) for tensor in source.inputs]
         operation = bind_inputs(source, self.program.bindings)
         is_last = source is graph.operations[-1] and source.outputs == graph.outputs

@@ -22,6 +22,8 @@ from tests.conformance.harness import (
 
 EDGE_SIZES = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 32, 33, 64, 65]
 
+few_examples = settings(max_examples=settings.default.max_examples // 5)
+
 
 class Fed(NamedTuple):
     """An operand that is an input of the model. Any other is a constant."""
@@ -36,8 +38,7 @@ def fed(value, dtype=None, quantization=None):
 
 def seeded(test):
     """Run a test that has many parameters with a few generators each."""
-    examples = settings.default.max_examples // 5
-    return settings(max_examples=examples)(given(rng=rngs)(test))
+    return few_examples(given(rng=rngs)(test))
 
 
 def cases(table):

@@ -79,3 +79,12 @@ def test_bad_options_are_refused(fields, message):
     builder = interp.Builder()
     with pytest.raises(interp.ModelError, match=message):
         append(builder, "MaxPoolingWithArgmax2D", [builder.input("x", (1, 2, 2, 1))], fields, 2)
+
+
+@pytest.mark.parametrize("side", [3, 7])
+def test_pooling_keeps_the_first_nan_and_names_no_padding(side):
+    builder, x = interp.Builder(), np.float32([[-np.inf, np.nan], [-np.inf, np.nan]])[None, None]
+    fields = (SAME, 2, 1, side, side, 0)
+    pooled = append(builder, "MaxPoolingWithArgmax2D", [builder.input("x", x.shape)], fields, 2)
+    first = np.full((1, 1, 1, 2), side // 2 * side + (side - 2) // 2 + 0.1, np.float32)
+    assert_gives(write_tflite(builder.module(*pooled)), [[x]], [[x[:, :, :1], first]])

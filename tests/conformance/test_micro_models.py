@@ -7,7 +7,7 @@ import pytest
 
 import interp
 from interp.formats import read_model
-from tests.conformance.harness import assert_gives, assert_same, random_inputs
+from tests.conformance.harness import assert_gives, assert_same, is_native, random_inputs
 from tests.conformance.micro import run_micro
 
 FRAME, STRIDE, FRAMES = 480, 320, 49
@@ -39,6 +39,7 @@ def test_micro_speech_hears_yes(models, backend):
 def test_the_audio_preprocessor(models, form):
     content = (models / "real" / f"micro_speech_audio_preprocessor_{form}.tflite").read_bytes()
     feeds = [[frame] for frame in frames_of(models / "inputs" / "no_1000ms.wav")[10:30]]
+    assert is_native(content)
     assert_gives(content, feeds, run_micro(content, 1, *feeds))
 
 

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
 
+from tests.conformance.harness import assert_gives
 from tests.conformance.single import (
+    build,
     conforms,
     dtypes,
+    fails_to_run,
     fed,
     gives,
     plain_operand,
@@ -65,3 +68,37 @@ def test_refusals():
     refused("expected int64", "WHERE", zeros(2))
     refused("rising order", "BUCKETIZE", zeros(2), boundaries=(1.0, 0.0))
     refused("expected shape", "HASHTABLE_LOOKUP", [1], [1, 2], zeros(3), outputs=2)
+
+
+def test_top_k_of_long_rows_and_of_nan():
+    x = np.random.default_rng(0).integers(-99, 99, (3, 700)).astype(np.float32)
+    conforms("TOPK_V2", fed(x), 300, outputs=["float32", "int32"])
+    x = np.float32([np.nan, 0.0, -np.inf, -0.0, np.inf, np.nan])
+    module, feed = build("TOPK_V2", fed(x), 6, outputs=["float32", "int32"])
+    order = np.int32([4, 1, 3, 2, 0, 5])
+    assert_gives(module, [feed], [[x[order], order]])
+
+
+def test_unique_of_many_values_of_zeros_and_of_nan():
+    many = np.random.default_rng(0).integers(0, 2000, 3000) << 40
+    conforms("UNIQUE", fed(many), outputs=["int64", "int32"])
+    conforms("UNIQUE", fed(many >> 40, np.uint8), outputs=["uint8", "int32"])
+    module, feed = build(
+        "UNIQUE", fed([0.0, np.nan, -0.0, np.nan], np.float32), outputs=["f4", "i4"]
+    )
+    assert_gives(module, [feed], [[np.float32([0, np.nan, np.nan]), np.int32([0, 1, 0, 2])]])
+
+
+def test_where_of_a_scalar_and_of_all():
+    gives(np.zeros((1, 0), np.int64), "WHERE", fed(True))
+    gives(np.argwhere(np.ones((2, 3))), "WHERE", fed(np.full((2, 3), np.nan, np.float32)))
+
+
+def test_nan_is_in_the_last_bucket():
+    x = fed([np.nan, -np.inf, np.inf], np.float32)
+    gives(np.int32([3, 0, 3]), "BUCKETIZE", x, boundaries=(0.0, 1.0, 2.0))
+
+
+def test_the_keys_of_a_lookup_must_rise():
+    keys, outputs = fed([1, 3, 2], np.int32), ["float32", "uint8"]
+    fails_to_run("rising order", "HASHTABLE_LOOKUP", [2], keys, zeros(3), outputs=outputs)

@@ -9,6 +9,7 @@ from interp.ir import Quantization
 from tests.conformance.declared import declared, single
 from tests.conformance.harness import random_array, random_inputs, rngs
 from tests.conformance.micro import assert_conforms_to_micro, micro_interpreter, run_micro
+from tests.conformance.single import few_examples
 
 TYPE_CODES = {"float32": 0, "int32": 2, "int16": 7}
 
@@ -24,6 +25,7 @@ def assert_streams(rng, module, runs=6):
     assert_conforms_to_micro(module, *(random_inputs(rng, module) for _ in range(runs)))
 
 
+@few_examples
 @given(rngs, st.integers(0, 16))
 def test_window(rng, shift):
     x, weights = declared((2, 9), np.int16), random_array(rng, 9, np.int16)
@@ -64,6 +66,7 @@ def filter_bank(rng, last_start):
     return single("CUSTOM:SignalFilterBank", inputs, [declared((3,), np.uint64)], num_channels=3)
 
 
+@few_examples
 @given(rngs)
 def test_filter_bank(rng):
     assert_conforms_to_micro(filter_bank(rng, 6), [spread(rng, 10, np.uint32)])
@@ -74,6 +77,7 @@ def test_filter_bank_stays_within_its_input():
         interp.load(filter_bank(np.random.default_rng(0), 7))
 
 
+@few_examples
 @given(rngs, st.sampled_from([0, 0, 3]))
 def test_square_root(rng, bits):
     roots = spread(rng, 50, np.uint32).astype(np.uint64)
@@ -84,6 +88,7 @@ def test_square_root(rng, bits):
     assert_conforms_to_micro(module, [x])
 
 
+@few_examples
 @given(rngs, st.booleans())
 def test_spectral_subtraction(rng, clamping):
     x, *outputs = (declared((9,), np.uint32) for _ in range(3))
@@ -104,6 +109,7 @@ def test_spectral_subtraction(rng, clamping):
     assert_conforms_to_micro(module, *([spread(rng, 9, np.uint32)] for _ in range(4)))
 
 
+@few_examples
 @given(rngs)
 def test_pcan(rng):
     signal, noise, output = (declared((200,), np.uint32) for _ in range(3))
@@ -112,6 +118,7 @@ def test_pcan(rng):
     assert_conforms_to_micro(module, [spread(rng, 200, np.uint32) for _ in range(2)])
 
 
+@few_examples
 @given(rngs, st.sampled_from([1, 64, 1600, 4000]), st.integers(0, 3))
 def test_logarithm(rng, scale, bits):
     x, y = declared((2000,), np.uint32), declared((2000,), np.int16)

@@ -4,10 +4,13 @@ from hypothesis import given
 from hypothesis.extra.numpy import basic_indices
 
 from interp.ir.dtypes import dtype_named
+from tests.conformance.harness import is_native
 from tests.conformance.single import (
     broadcast_shapes,
+    build,
     conforms,
     dtypes,
+    fails_to_run,
     fed,
     gives,
     random_operand,
@@ -121,3 +124,25 @@ def test_refusals():
     refused("out of range", "REVERSE_V2", X, [3])
     refused("no negative", "TILE", X, [1, 1, -1])
     refused("cannot broadcast", "BROADCAST_TO", X, [4, 5, 1])
+
+
+@dtypes("float32 int8 int64 string")
+def test_a_slice_at_a_computed_start(dtype):
+    x = random_operand(np.random.default_rng(0), (4, 5, 18), dtype)
+    for begin, size in (([1, 2, 1], [2, 3, 17]), ([3, 0, 0], [1, 5, 18]), ([0, 4, 9], [4, 1, 1])):
+        conforms("SLICE", x, fed(begin, np.int32), size)
+
+
+@pytest.mark.parametrize("index", [np.s_[2,], np.s_[-1, :, 3], np.s_[:, -5], np.s_[3, 4, 5]])
+def test_computed_indices(index):
+    (begin, end, strides), masks = spell(index)
+    operands = X, fed(begin), fed(end), strides
+    assert is_native(build("STRIDED_SLICE", *operands, **masks)[0])
+    gives(np.asarray(X.value[index]), "STRIDED_SLICE", *operands, **masks)
+
+
+@pytest.mark.parametrize("start", [-5, 4, 2**62])
+def test_a_computed_start_is_checked(start):
+    fails_to_run("out of range", "SLICE", X, fed([start, 0, 0], np.int64), np.int64([1, 5, 6]))
+    begin, one = fed([start], np.int64), np.int64([1])
+    fails_to_run("out of range", "STRIDED_SLICE", X, begin, begin, one, shrink_axis_mask=1)

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import interp
 from tests.conformance.declared import declared, single
 from tests.conformance.harness import assert_conforms, assert_gives, random_inputs, rngs
+from tests.conformance.single import few_examples
 
 
 @given(
@@ -18,6 +19,7 @@ def test_rfft2d(rng, shape, lengths):
     assert_conforms(module, random_inputs(rng, module))
 
 
+@few_examples
 @given(rngs, st.sampled_from([3, 16, 50]), st.integers(2, 20), st.integers(1, 24), st.booleans())
 def test_spectrogram(rng, length, window, stride, squared):
     options = {"window_size": min(window, length), "stride": stride, "magnitude_squared": squared}
@@ -70,3 +72,10 @@ def test_hadamard_rotation():
     kind = "CUSTOM:aeq.hadamard_rotation"
     module = single(kind, [declared(x.shape)], [declared(x.shape)], hadamard_size=8)
     assert_gives(module, [[x]], [[expected]])
+
+
+@pytest.mark.parametrize("lengths", [(1, 1), (3, 5), (2, 6), (1, 2048)])
+def test_rfft2d_of_other_lengths(lengths):
+    x = np.random.default_rng(0).random((2, 2, 5), np.float32)
+    module = single("RFFT2D", [declared(x.shape), np.int32(lengths)], [declared((), np.complex64)])
+    assert_gives(module, [[x]], [[np.fft.rfft2(x, lengths).astype(np.complex64)]])

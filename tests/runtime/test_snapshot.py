@@ -89,3 +89,20 @@ def test_a_refused_state_changes_nothing(name, value, message):
     with pytest.raises(interp.InputError, match=message):
         model.set_state({"memory": np.zeros((1, 2), np.float32), name: value})
     assert model.get_state()["memory"].tolist() == [[2, 4]]
+
+
+@pytest.mark.parametrize("make", [framer, noise])
+def test_reset_restarts_an_operator_s_own_state(make):
+    model, feeds = interp.load(make()), [random_inputs(np.random.default_rng(0), make())] * 3
+    expected = results(model, feeds)
+    model.reset()
+    assert results(model, feeds) == expected
+
+
+def test_an_operator_s_own_state_is_checked_when_it_first_runs():
+    model = interp.load(noise())
+    model.set_state({"RANDOM_UNIFORM/": np.zeros(1)})
+    with pytest.raises(interp.ExecutionError, match=r"expected a state of uint64\[3\]"):
+        model.run()
+    model.reset()
+    assert results(model, [[]]) == results(interp.load(noise()), [[]])

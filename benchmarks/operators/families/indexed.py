@@ -1,18 +1,19 @@
 """Operators that read or write at positions from data, search, or give a size that data decides."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from benchmarks.operators.case import Case, Fed, Fixed, Size, single
-from interp.ir import Graph, Quantization
+from benchmarks.operators.case import Case, Fed, Fixed, Size, model_case, single
+from interp.ir import Graph, Operation, Quantization, Tensor
 from interp.ops.builder import Builder
 
 UNSORTED_SEGMENTS = ("SUM", "PROD", "MAX", "MIN")
 
 
 def cases(size: Size) -> Iterator[Case]:
-    for family in (gathers, scatters, windows, searches, computed_sizes):
+    for family in (gathers, scatters, windows, searches, pools, computed_sizes):
         yield from family(size)
 
 
@@ -119,6 +120,21 @@ def searches(size: Size) -> Iterator[Case]:
     keys, queries = size((10, 4), (10_000, 5000))
     operands = below(2 * keys, queries), np.arange(0, 2 * keys, 2, np.int32), Fixed((keys, 16))
     yield single("HASHTABLE_LOOKUP", *operands, outputs=("float32", "uint8"))
+
+
+def pools(size: Size) -> Iterator[Case]:
+    """MediaPipe's, which only XNNPACK runs."""
+    shape = size((1, 4, 4, 4), (1, 128, 128, 32))
+    taps = Fed(shape, values=lambda rng: rng.integers(0, 4, shape))
+    for name, outputs, inputs in (("MaxPoolingWithArgmax2D", 2, []), ("MaxUnpooling2D", 1, [taps])):
+        model = partial(pool, kind=f"CUSTOM:{name}", outputs=outputs)
+        yield model_case(f"CUSTOM:{name}", model, Fed(shape), *inputs)._replace(comparable=False)
+
+
+def pool(builder: Builder, *inputs: Tensor, kind: str, outputs: int) -> list[Tensor]:
+    fields = np.array([2, 2, 2, 2, 2, 0, 0, 0, 0, 0], "<i4")  # VALID, with strides and sizes of 2
+    results = [Tensor(f"y{n}", inputs[0].dtype, ()) for n in range(outputs)]
+    return builder.append(Operation(kind, list(inputs), results, custom_data=fields.tobytes()))
 
 
 def computed_sizes(size: Size) -> Iterator[Case]:

@@ -1,4 +1,4 @@
-"""Copy an array to a position that comes from data."""
+"""Copy an array to or from a position that comes from data."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from interp.ir import DType
 
 
 @dataclass(frozen=True)
-class WriteSlice(Kernel):
-    """A task is a contiguous row of the update.
+class MoveSlice(Kernel):
+    """A task is a contiguous row of the slice.
 
     Arguments: the starts; each axis's last start and stride; a row's length; the outer loops.
     """
@@ -24,6 +24,8 @@ class WriteSlice(Kernel):
     rank: int
     span: Span
     outer_axes: int
+    reads: bool
+    """Whether the position is in the source, and not in the destination."""
 
     def emit(self, function: Function, arguments: Arguments) -> None:
         starts, offset = arguments.pointer(self.index), function.index(0)
@@ -32,5 +34,9 @@ class WriteSlice(Kernel):
             offset += xp.clip((starts + axis).load(), 0, last) * stride
         length = arguments.size()
         with strided_tasks(arguments, [self.dtype] * 2, self.outer_axes) as (source, destination):
+            if self.reads:
+                source += offset
+            else:
+                destination += offset
             for start in self.span.starts(length):
-                (destination + offset + start).store((source + start).load(self.span.lanes))
+                (destination + start).store((source + start).load(self.span.lanes))

@@ -30,6 +30,7 @@ from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site
 from interp.codegen.lowering.terms import Term, as_term
 from interp.codegen.lowering.tracer import Tracer
+from interp.codegen.lowering.update_slice import slice_launch
 from interp.ir import Array, DType, Shape, Tensor
 from interp.ops.composed import Composed
 from interp.ops.plan import Formula
@@ -94,6 +95,13 @@ class Composer(Tracer):
 
     def pick(self, table: Term | Array, positions: Term | Array) -> Term:
         return self.take(as_term(table), positions, axis=0)
+
+    def slice_at(self, x: Term, starts: Term, shape: Shape) -> Term:
+        whole, part = self.tensor(x), self._room(shape, x.dtype)
+        tensors = whole, self.tensor(part), self.tensor(starts)
+        assert whole.shape == x.shape
+        self.launches.append(slice_launch(self.target, *tensors, reads=True))
+        return part
 
     def scatter(
         self,
