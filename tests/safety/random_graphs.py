@@ -11,6 +11,7 @@ from tests.safety.index_moves import INDEX_MOVES
 from tests.safety.moves import IMAGE_MOVES, MOVES
 
 _ALL_MOVES = MOVES | FLOW_MOVES | INDEX_MOVES
+_DTYPES = [*["float32", "int8"] * 4, "uint8", "uint8", "int16", "int32"]
 _SIDES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 14, 17]
 _LONG_SIDES = [16, 20, 28, 33, 47]
 
@@ -23,16 +24,16 @@ class Sample(NamedTuple):
 
 def random_sample(rng):
     growth = Growth(rng, variant_count=rng.choice([0, 0, 0, 0, 1, 2, 3, 9]))
-    pick, moves = growth.pick, _ALL_MOVES
-    if growth.chance(0.15):
+    pick, moves, dtypes = growth.pick, _ALL_MOVES, _DTYPES
+    if growth.chance(0.2):
         # Winograd's method and the depth-first schedule pay only on images of some size.
-        shape = (pick(1, 1, 2), pick(*_LONG_SIDES), pick(*_LONG_SIDES), pick(8, 16, 17, 24, 32))
-        moves = IMAGE_MOVES
+        shape = (pick(1, 1, 2), pick(*_LONG_SIDES), pick(*_LONG_SIDES), pick(8, 16, 17, 32, 32))
+        moves, dtypes = IMAGE_MOVES, ["float32", "float32", "int8"]
     else:
         sides = _LONG_SIDES if growth.chance(0.2) else _SIDES
         inner = [pick(*sides) for _ in range(pick(2, 2, 2, 2, 2, 1, 1, 1, 0, 3))]
         shape = (pick(1, 1, 1, 2, 3), *inner[:2], *(2 for _ in inner[2:]), pick(*CHANNELS[:13]))
-    first = growth.fresh(shape, pick(*["float32", "int8"] * 4, "uint8", "uint8", "int16", "int32"))
+    first = growth.fresh(shape, np.dtype(pick(*dtypes)))
     axes = pick([0], [0], [len(shape) - 2], range(len(shape) - 1))
     growth.vary(first, [_resized(growth, shape, axes) for _ in growth.variants])
     growth.tensors.append(first)

@@ -36,7 +36,7 @@ def mutant_of(content, seed):
 
 def assert_survives(originals):
     """Small files get more of the seeds, since they have as much to damage and take less time."""
-    weights = [1 / (len(content) + 30_000) for content in originals.values()]
+    weights = [(len(content) + 30_000) ** -0.5 for content in originals.values()]
     names, totals = list(originals), list(itertools.accumulate(weights))
     cases = sorted((*random.Random(~s).choices(names, cum_weights=totals), s) for s in SEEDS)
 
