@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import math
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from interp.errors import Error, LimitError, ModelError, UnsupportedError
-from interp.ir import DType, Graph, Module, Operation, Tensor
+from interp.ir import DType, Graph, Module, Operation, Shape, Tensor
 from interp.limits import check_memory, current_limits
 from interp.ops.custom import load_installed
 from interp.ops.node import NeedsData
@@ -77,8 +78,7 @@ class ShapeInference:
         _check_sizes([tensor], "input")
         if tensor.dynamic_axes:
             self._placeholders_fit &= tensor.dynamic_axes == {0}
-            growth = [_PROBE_GROWTH * (axis in tensor.dynamic_axes) for axis in range(tensor.rank)]
-            shape = tuple(map(sum, zip(tensor.shape, growth)))
+            shape = _grown_along(tensor.dynamic_axes, tensor.shape)
             self._grown[tensor] = replace(tensor, shape=shape)
 
     def add(self, operation: Operation) -> None:
@@ -91,6 +91,7 @@ class ShapeInference:
             _check_sizes(operation.outputs, "output", operation)
             if not self._grown.keys().isdisjoint(operation.operands):
                 self._probe(operation)
+                self._probe_clamps(operation)
             return
         operator_of(operation).check(operation)
         for tensor in operation.outputs:
@@ -147,6 +148,25 @@ class ShapeInference:
             for axis in sorted(axes, reverse=True):
                 self._mark_changes(operation, _multiplied(plain, frozenset({axis})))
 
+    def _probe_clamps(self, operation: Operation) -> None:
+        """A slice such as `[:2]` hides any growth, and still follows an axis that shrinks."""
+        given = max(len(tensor.dynamic_axes) for tensor in operation.operands)
+        if all(len(tensor.dynamic_axes) >= given for tensor in operation.outputs):
+            return
+        bindings = self.bindings_for(operation)
+        for tensor in bindings:
+            if bindings[tensor].data is None:  # with 1 on each dynamic axis
+                bindings[tensor] = replace(tensor, shape=tuple(map(abs, tensor.shape_signature)))
+        with contextlib.suppress(Error):
+            plan_operation(operation, bindings)
+        for tensor in operation.outputs:
+            shrunk, grown = bindings.get(tensor), self._grown.get(tensor)
+            if shrunk and grown and grown.data is None:
+                sizes = enumerate(zip(shrunk.shape, tensor.shape, grown.shape))
+                hidden = {axis for axis, (small, n, large) in sizes if small != n == large}
+                tensor.dynamic_axes |= hidden
+                grown.shape = _grown_along(hidden, grown.shape)  # so that what follows changes too
+
     def _mark_changes(self, operation: Operation, bindings: Bindings) -> bool:
         """Plan with these operands, and mark the axes that change. False if they do not fit."""
         try:
@@ -164,6 +184,10 @@ class ShapeInference:
                 sizes = enumerate(zip(tensor.shape, grown.shape))
                 tensor.dynamic_axes |= {axis for axis, (small, large) in sizes if small != large}
         return True
+
+
+def _grown_along(axes: Collection[int], shape: Shape) -> Shape:
+    return tuple(n + _PROBE_GROWTH * (axis in axes) for axis, n in enumerate(shape))
 
 
 def _multiplied(bindings: Bindings, axes: frozenset[int]) -> Bindings:

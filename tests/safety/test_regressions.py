@@ -126,3 +126,14 @@ def test_one_image_takes_several_styles(channels):
             shapes = [(n, *port.shape[1:]) for n, port in zip(batches, model.inputs)]
             feed = [rng.standard_normal(shape, np.float32) for shape in shapes]
             assert_same(*model.run(*feed).values(), *plain.run(*feed).values())
+
+
+def test_a_slice_that_clamps_an_axis_leaves_it_dynamic():
+    builder = Builder()
+    x = builder.input("x", (3, 5, 1))
+    first_two = builder.op("STRIDED_SLICE", x, [0, 0, 0], [2, 5, 1], [1, 1, 1])
+    x.dynamic_axes = frozenset({0})
+    y = builder.op("TRANSPOSE", builder.op("TANH", first_two), [0, 2, 1])
+    model = interp.load(builder.module(y))
+    assert model.outputs[0].shape_signature == (-1, 1, 5)
+    assert [y.shape for y in model.run(np.ones((1, 5, 1))).values()] == [(1, 1, 5)]
