@@ -37,6 +37,8 @@ def load_natively(content, rng, monkeypatch):
     """Models that differ only in their threads. A small cache makes small graphs pipeline."""
     monkeypatch.setenv("INTERP_TARGET", str(rng.choice(TESTED_TARGETS)))
     optimize, level2_bytes = rng.random() < 0.7, 1 << int(rng.choice([11, 13, 15, 17, 19]))
+    if rng.random() < 0.4:  # the cache that holds Winograd's weights would hold any tensor too
+        monkeypatch.setattr(schedule.Scheduler, "_is_large", lambda *_: True)
     models = [interp.load(content, threads=threads, optimize=optimize) for threads in (1, 2, 3)]
     for backend in (model._engine.backend for model in models):
         backend.target = replace(backend.target, level2_bytes=level2_bytes)
