@@ -20,20 +20,21 @@ from interp.ops.registry import is_stateful
 from interp.runtime import snapshot
 from interp.runtime.backend import Backend, ReferenceBackend
 from interp.runtime.deadline import with_timeout
-from interp.runtime.executor import Engine, Executor
+from interp.runtime.engine import Engine
+from interp.runtime.executor import Executor
 from interp.runtime.forking import fork_safe_lock
 from interp.runtime.inputs import dequantized
 from interp.runtime.lane import Lane
+from interp.runtime.observing.summary import Summary, summarize
 from interp.runtime.ports import EntryPoint
 from interp.runtime.session import Session
 from interp.runtime.settings import BACKENDS, PRECISIONS, usable_cpus
 from interp.runtime.state import State
-from interp.runtime.summary import Summary, summarize
 
 if TYPE_CHECKING:
     from interp.runtime.image import Image
-    from interp.runtime.timing import Timer
-    from interp.runtime.tracing import Layer, Trace
+    from interp.runtime.observing.timing import Timer
+    from interp.runtime.observing.tracing import Layer, Trace
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Module
 
@@ -179,7 +180,7 @@ class Runner:
 
     def timer(self) -> Timer:
         """What `interp.tools.profile` times the operations with."""
-        from interp.runtime.timing import Timer
+        from interp.runtime.observing.timing import Timer
 
         return Timer(self._engine, self._entry, stateful=self._turn is not None)
 
@@ -188,7 +189,7 @@ class Runner:
 
         It starts from the present state, and leaves that as it is.
         """
-        from interp.runtime.tracing import Trace
+        from interp.runtime.observing.tracing import Trace
 
         runner, layers = self._exposed
         with self._turn or contextlib.nullcontext():
@@ -199,7 +200,7 @@ class Runner:
 
     @functools.cached_property
     def _exposed(self) -> tuple[Runner, list[Layer]]:
-        from interp.runtime.tracing import expose
+        from interp.runtime.observing.tracing import expose
 
         with applying(self._engine.limits):
             engine, entry, layers = expose(self._engine, self._entry)

@@ -15,7 +15,7 @@ from interp.ir.description import describe_operation
 from interp.ir.tensor import describe_type
 from interp.ir.text import format_module
 from interp.ops.registry import operator_of
-from interp.runtime.summary import OperationSummary, Summary
+from interp.runtime.observing.summary import OperationSummary, Summary
 
 
 @click.command(short_help="Show a model's inputs, outputs, operations, MACs and arena size.")

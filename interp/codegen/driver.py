@@ -15,7 +15,9 @@ back any part that is still waiting. So a worker that is asleep or descheduled d
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from interp.codegen.calling import FRAME, MAILBOX_WORDS
 from interp.codegen.emit.assembly import POINTER, Assembly
@@ -28,6 +30,31 @@ from interp.codegen.target import Target
 _STATE, _REGIONS, _PART, _STATUS = range(4)
 _IDLE, _POSTED, _TAKEN = range(3)
 _YIELD = 1  # among AArch64's hints
+
+
+class Entry(NamedTuple):
+    """A call, as the table has it."""
+
+    kernel: int
+    tag: int
+    words: list[int]
+
+
+def job_table(phases: Sequence[Sequence[Sequence[Entry]]]) -> tuple[list[int], list[int]]:
+    """The words of a job, and the positions of those that are a kernel's address."""
+    header_size = 1 + sum(1 + len(phase) for phase in phases)
+    header = [len(phases)]
+    parts: list[int] = []
+    kernel_words = []
+    for phase in phases:
+        header.append(len(phase))
+        for part in phase:
+            header.append(header_size + len(parts))
+            parts.append(len(part))
+            for kernel, tag, words in part:
+                kernel_words.append(header_size + len(parts) + 1)
+                parts += [3 + len(words), kernel, tag, *words]
+    return header + parts, kernel_words
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from interp.ops.planning import Bindings, plan_stretch
 from interp.runtime.executor import Executor
 from interp.runtime.inputs import encoded
 from interp.runtime.ports import EntryPoint, Port
-from interp.runtime.session import Session, first_program
+from interp.runtime.session import Session
 
 
 class Subgraph:
@@ -142,7 +142,7 @@ class Subgraph:
                 self._buffers[tensor.index] = _zeros(shape, tensor)
             session.set_input(position, self._buffers[tensor.index])
         session.prepare()
-        program = first_program(executor.engine, entry, shapes)
+        program = executor.engine.program(entry, shapes)
         self._executor, self._results_move = executor, program.deferred is not None
         self._planned_shapes = {
             tensor: program.bindings.get(copy, copy).shape

@@ -10,6 +10,8 @@ from interp.ops.planning import Bindings, Step, plan_stretch
 from interp.runtime.placement import Placement
 
 Call = Callable[[], object]
+Linked = Callable[[Array], Call]
+"""Gives the call over the regions at some addresses, which it reads afresh each time."""
 
 
 class Stretch(Protocol):
@@ -18,8 +20,8 @@ class Stretch(Protocol):
     def uses(self) -> list[list[Tensor]]:
         """The tensors in use at each successive moment of the call."""
 
-    def bind(self, placement: Placement, addresses: Array) -> Call:
-        """The call, over regions whose `addresses` it reads afresh each time."""
+    def link(self, placement: Placement) -> Linked:
+        """Compile whatever code is new."""
 
 
 class Backend(Protocol):

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from interp.ir import Tensor
 from interp.ops.plan import Alias, Copy, Elementwise, Lookup
 from interp.ops.planning import Step
-from interp.runtime.program import Program
+from interp.runtime.program import Blueprint
 
 # Each has to be planned, so they are few. They are multiples of the rows of most tiles.
 _PIECE_SIZES = (48, 6, 1)
@@ -39,8 +39,8 @@ def pieces(batch: int) -> Iterator[tuple[int, range]]:
             start = starts[-1] + size
 
 
-def separates_samples(single: Program, several: Program) -> bool:
-    """Given the programs for the two `TRIAL_SIZES`."""
+def separates_samples(single: Blueprint, several: Blueprint) -> bool:
+    """Given those for the two `TRIAL_SIZES`."""
     ends = [(single.bindings.get(t, t), several.bindings.get(t, t)) for t in single.outputs]
     return (
         single.deferred is None

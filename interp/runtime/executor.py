@@ -4,39 +4,25 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from interp.ir import Array, Graph, Module, Operation, Shape
-from interp.limits import applying, current_limits
+from interp.ir import Array, Graph, Operation, Shape
+from interp.limits import applying
 from interp.ops.plan import Arrays
-from interp.runtime.backend import Backend
 from interp.runtime.deadline import check_deadline
+from interp.runtime.engine import Engine
 from interp.runtime.instance import Instance
 from interp.runtime.loops import Turn
 from interp.runtime.preparer import Invocation, Preparer
-from interp.runtime.program import Planner, Program, RecentValues
+from interp.runtime.program import Program
+from interp.runtime.recent import RecentValues
 from interp.runtime.relay import Leg, buffers
 from interp.runtime.state import State
 
 # For each place in a graph where a program starts. A loop whose shapes grow needs many small ones.
 _LARGE_INSTANCES_KEPT = 8
 _LARGE_BYTES = 2 << 20
-
-
-class Engine:
-    """A checked module on a backend: all that the sessions of a model share."""
-
-    def __init__(
-        self, module: Module, backend: Backend, originals: Mapping[Graph, Graph] | None = None
-    ) -> None:
-        """It keeps the limits that apply now."""
-        self.limits = current_limits()
-        self.module = module
-        self.originals = originals or {}
-        """A copy of each graph as it was before the passes, if any have run."""
-        self.backend = backend
-        self.planners = {graph: Planner(graph, backend) for graph in module.graphs}
 
 
 class Executor:

@@ -10,11 +10,10 @@ from interp.codegen import elf
 from interp.codegen.jit import function_name
 from interp.ir import Shape, Tensor, TensorType
 from interp.runtime.code import object_for
-from interp.runtime.executor import Engine
+from interp.runtime.engine import Engine
 from interp.runtime.image import MOST_BYTES, Image, Region
 from interp.runtime.native import NativeBackend, NativeStretch
 from interp.runtime.ports import EntryPoint
-from interp.runtime.session import first_program
 from interp.runtime.state import State
 
 
@@ -22,13 +21,13 @@ def make_image(engine: Engine, entry: EntryPoint, shapes: Sequence[Shape]) -> Im
     """None if a run needs numpy, a library's function, large constants or a split of the batch."""
     if not all(port.admits(shape) for port, shape in zip(entry.inputs, shapes)):
         return None
-    backend, program = engine.backend, first_program(engine, entry, shapes)
-    stretches = [stage for stage in program.stages if isinstance(stage, NativeStretch)]
-    placement = program.placement
+    backend, blueprint = engine.backend, engine.blueprint(entry, shapes)
+    stretches = [stage for stage in blueprint.stages if isinstance(stage, NativeStretch)]
+    placement = blueprint.placement
     if (
         not isinstance(backend, NativeBackend)
-        or program.deferred
-        or not 0 < len(stretches) == len(program.stages)
+        or blueprint.deferred
+        or not 0 < len(stretches) == len(blueprint.stages)
         or any(tensor.dtype.hasobject for tensor in placement.owners)
         or sum(tensor.nbytes for tensor in placement.owners if tensor.is_constant) > MOST_BYTES
     ):

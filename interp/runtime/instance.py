@@ -10,7 +10,7 @@ import numpy as np
 
 from interp.ir import Array, Tensor
 from interp.ops.planning import Step, invoke
-from interp.runtime.arena import ALIGNMENT, align, allocate
+from interp.runtime.arena import align, allocate
 from interp.runtime.backend import Call
 from interp.runtime.deadline import check_deadline
 from interp.runtime.placement import ARENA, FIRST_OWN_REGION
@@ -19,19 +19,6 @@ from interp.runtime.state import State
 
 # Below this many bytes, copying an array costs less than asking numpy for its address.
 _WORTH_BINDING = 64 << 10
-_BYTES_PER_STEP = 8 << 10  # of plans and launches
-
-
-def arena_size(program: Program) -> int:
-    """The bytes that an instance needs, at any address."""
-    return program.placement.arena_size + ALIGNMENT - 1
-
-
-def footprint(program: Program) -> int:
-    """Roughly the bytes that an instance keeps alive, apart from constants and state."""
-    own = (t for t in program.placement.owners if not (t.is_constant or t.is_variable))
-    plans = _BYTES_PER_STEP * (1 + len(program.steps))
-    return arena_size(program) + sum(tensor.nbytes for tensor in own) + plans
 
 
 def is_bindable(array: Array) -> bool:
@@ -45,7 +32,7 @@ class Instance:
     def __init__(self, program: Program, state: State, arena: Array | None = None) -> None:
         self.program = program
         placement = program.placement
-        arena = align(np.empty(arena_size(program), np.uint8) if arena is None else arena)
+        arena = align(np.empty(program.arena_size, np.uint8) if arena is None else arena)
         self._regions = [arena, *(_own_memory(tensor, state) for tensor in placement.owners)]
         self._addresses = np.array([region.ctypes.data for region in self._regions], np.uintp)
 
@@ -53,13 +40,11 @@ class Instance:
         self.buffers = self._regions[FIRST_OWN_REGION:][: input_count + len(program.outputs)]
         self.inputs, self.outputs = self.buffers[:input_count], self.buffers[input_count:]
         self.is_small = all(buffer.nbytes < _WORTH_BINDING for buffer in self.buffers)
-        self.nbytes = footprint(program)
+        self.nbytes = program.footprint
         self._bound: list[Array | None] = list(self.buffers)
         self._operands_by_region: dict[int, list[tuple[list[Any], int, Tensor]]] = {}
         calls = [
-            self._bind_step(stage)
-            if isinstance(stage, Step)
-            else stage.bind(placement, self._addresses)
+            self._bind_step(stage) if isinstance(stage, Step) else stage(self._addresses)
             for stage in program.stages
         ]
         self.is_native = not any(isinstance(stage, Step) for stage in program.stages)

@@ -11,16 +11,14 @@ import numpy as np
 from numpy import ndarray
 
 from interp.errors import Error, InputError
-from interp.ir import Array
+from interp.ir import Array, Shape
 from interp.runtime.batching import TRIAL_SIZES, pieces, separates_samples
 from interp.runtime.deadline import check_deadline
 from interp.runtime.executor import Executor
 from interp.runtime.inputs import encoded, gather_inputs, split_batch
 from interp.runtime.instance import Instance
 from interp.runtime.ports import EntryPoint
-from interp.runtime.program import Program
 from interp.runtime.relay import Leg
-from interp.runtime.session import first_program
 
 _STEADY_SIZES = 3  # so many batch sizes in turn are each worth a program of their own
 
@@ -74,7 +72,7 @@ class Lane:
         if samples is None and self._is_better_in_pieces(arrays):
             return self._run_in_pieces(arrays)
         shapes = [array.shape for array in (samples[0] if samples else arrays)]
-        first_program(executor.engine, self._entry, shapes)
+        executor.engine.program(self._entry, shapes)  # which blames shapes that do not suit
         self._expect(executor.runner(graph, shapes))
         if samples is None:
             return dict(zip(self._names, executor.call(graph, arrays)))
@@ -108,20 +106,21 @@ class Lane:
 
     def _piece(self, size: int) -> Instance:
         if size not in self._pieces:
-            self._pieces[size] = self._executor.new_instance(self._program(size))
+            program = self._executor.engine.program(self._entry, self._shapes(size))
+            self._pieces[size] = self._executor.new_instance(program)
         return self._pieces[size]
 
-    def _program(self, batch: int) -> Program:
-        shapes = [(batch, *port.shape[1:]) for port in self._entry.inputs]
-        return first_program(self._executor.engine, self._entry, shapes)
+    def _shapes(self, batch: int) -> list[Shape]:
+        return [(batch, *port.shape[1:]) for port in self._entry.inputs]
 
     @functools.cached_property
     def _is_separable(self) -> bool:
+        engine = self._executor.engine
         try:
-            programs = [self._program(batch) for batch in TRIAL_SIZES]
+            trials = [engine.blueprint(self._entry, self._shapes(batch)) for batch in TRIAL_SIZES]
         except Error:
             return False
-        return self._executor.engine.backend.name == "native" and separates_samples(*programs)
+        return engine.backend.name == "native" and separates_samples(*trials)
 
     def _expect(self, instance: Instance | Leg) -> None:
         if instance is not self._instance:

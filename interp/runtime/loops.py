@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from interp.errors import Error, ExecutionError
 from interp.ir import Array, Graph, Shape
-from interp.runtime.instance import footprint
 from interp.runtime.relay import Leg, buffers
 
 if TYPE_CHECKING:
@@ -35,7 +34,7 @@ class Turn:
         self._test = self._first_leg(condition)
         self.nbytes = self._test.nbytes
         with contextlib.suppress(Error):  # the body need not suit the values that end the loop
-            self.nbytes += footprint(executor.engine.planners[body].program(shapes))
+            self.nbytes += executor.engine.planners[body].program(shapes).footprint
 
     def take(self, values: Sequence[Array]) -> None:
         for own, value in zip(self.values, values):

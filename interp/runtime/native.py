@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -19,7 +20,7 @@ from interp.codegen.lower import Lowered, exposed_tensors, lower
 from interp.codegen.lowering.site import Packings
 from interp.codegen.schedule import Scheduler
 from interp.codegen.target import Target, choose_target, with_bfloat16
-from interp.ir import Array, Operation, Tensor
+from interp.ir import Operation, Tensor
 from interp.ops.planning import Bindings, Step, plan_stretch
 from interp.runtime import backend
 from interp.runtime.code import CODE
@@ -108,7 +109,6 @@ class NativeStretch:
         self._code = code
         self._sources = {x: item.steps[0].source for item in lowered for x in item.launches}
         self.phases = scheduler.phases(list(self._sources))
-        self._job: Job | None = None
 
     def uses(self) -> list[list[Tensor]]:
         return [
@@ -126,15 +126,13 @@ class NativeStretch:
         """A copy that makes these calls instead."""
         other = copy.copy(self)
         launches = [call.launch for phase in phases for part in phase for call in part]
-        other.phases, other._code, other._job = phases, ProgramCode(launches, target), None
+        other.phases, other._code = phases, ProgramCode(launches, target)
         return other
 
-    def bind(self, placement: Placement, addresses: Array) -> backend.Call:
+    def link(self, placement: Placement) -> backend.Linked:
         functions = self._code.functions()
-        # Threads may race here. Each call keeps alive the table that it got, and any will do.
-        if self._job is None:
-            self._job = self.job(placement, {key: code.address for key, code in functions.items()})
-        return self._job.bind(addresses, functions)
+        job = self.job(placement, {key: code.address for key, code in functions.items()})
+        return functools.partial(job.bind, library=tuple(functions.values()))
 
     def needs(self) -> list[Definition]:
         """The functions that its job calls."""
@@ -142,28 +140,23 @@ class NativeStretch:
         return [driver.Run(), *([driver.Serve()] if self._helpers else []), *kernels]
 
     def job(self, placement: Placement, addresses: Mapping[Definition, int]) -> Job:
-        header_size = 1 + sum(1 + len(phase) for phase in self.phases)
-        header = [len(self.phases)]
-        parts: list[int] = []
-        kernel_words = []
         tags = {launch: number * _FAULTS_PER_TAG for number, launch in enumerate(self._sources)}
-        for phase in self.phases:
-            header.append(len(phase))
-            for part in phase:
-                header.append(header_size + len(parts))
-                parts.append(len(part))
-                for call in part:
-                    words, launch = argument_words(call, placement), call.launch
-                    kernel_words.append(header_size + len(parts) + 1)
-                    parts += [3 + len(words), addresses[launch.kernel], tags.get(launch, 0), *words]
+
+        def entry(call: Call) -> driver.Entry:
+            launch = call.launch
+            words = argument_words(call, placement)
+            return driver.Entry(addresses[launch.kernel], tags.get(launch, 0), words)
+
+        table, kernel_words = driver.job_table(
+            [[list(map(entry, part)) for part in phase] for phase in self.phases]
+        )
         faults = {
             tags[launch] + status: fault and f"{operation.label}: {fault}"
             for launch, operation in self._sources.items()
             for status, fault in enumerate(launch.kernel.faults, 1)
         }
         run, serve = addresses[driver.Run()], addresses.get(driver.Serve(), 0)
-        table = np.array(header + parts, np.int64)
-        return Job(table, kernel_words, run, serve, self._helpers, faults)
+        return Job(np.array(table, np.int64), kernel_words, run, serve, self._helpers, faults)
 
     @property
     def _helpers(self) -> int:

@@ -15,7 +15,8 @@ from interp.ops.node import NeedsData
 from interp.ops.plan import Alias, Arrays, Copy, Deferred
 from interp.ops.planning import Step, evaluate, typed_outputs
 from interp.ops.registry import operator_of
-from interp.runtime.program import RecentValues, lone_program
+from interp.runtime.planner import lone_program
+from interp.runtime.recent import RecentValues
 
 if TYPE_CHECKING:
     from interp.runtime.executor import Executor

@@ -6,155 +6,80 @@ invoked, and the shapes that it gives select the program for what follows.
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from interp.ir import Graph, Operation, Shape, Tensor
-from interp.limits import applying, check_memory, current_limits
-from interp.ops.planning import Bindings, Step, check_work
-from interp.runtime.backend import Backend, Stretch
-from interp.runtime.collector import collector_paused
-from interp.runtime.forking import fork_safe_lock
-from interp.runtime.placement import Placement, copy_step, place_tensors, share_memory
+from interp.ir import Operation, Tensor
+from interp.ops.planning import Bindings, Step
+from interp.runtime.arena import ALIGNMENT
+from interp.runtime.backend import Linked, Stretch
+from interp.runtime.placement import Placement
 
-_PROGRAMS_KEPT = 64  # for each place in a graph where a program starts
-
-Value = TypeVar("Value")
-
-
-class RecentValues(Generic[Value]):
-    """A cache that drops the values that have gone unused for longest, to stay within a weight."""
-
-    def __init__(self, capacity: int, weight: Callable[[Value], int] = lambda _: 1) -> None:
-        self._room = capacity
-        self._weight = weight
-        self._values: dict[Hashable, Value] = {}
-
-    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        if key in self._values:
-            value = self._values[key] = self._values.pop(key)
-            return value
-        value = self._values[key] = make()
-        self._room -= self._weight(value)
-        while self._room < 0 and len(self._values) > 1:
-            self._room += self._weight(self._values.pop(next(iter(self._values))))
-        return value
+# Roughly what Python's objects and the tables of calls take.
+_BYTES_PER_STEP = 512
+_BYTES_PER_STEP_ON_CKER = 4 << 10
+_BYTES_PER_REGION = 1 << 10
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class Segment:
+    """The operations of a graph from `start` to `end`, and the memory that they use."""
+
     inputs: list[Tensor]
     outputs: list[Tensor]
     """The graph's tensors that come from outside, and those that are needed afterwards."""
     bindings: Bindings
-    steps: list[Step]
-    stages: Sequence[Step | Stretch]
+    """Of those, and of whatever else later operations read."""
     placement: Placement
     start: int
     end: int
     deferred: Operation | None
     """The graph's operation at `end`, if there is one."""
 
+    @property
+    def arena_size(self) -> int:
+        """The bytes that an instance needs, at any address."""
+        return self.placement.arena_size + ALIGNMENT - 1
 
-class Planner:
-    """Makes the programs of one graph, and keeps the recent ones. Safe from any thread."""
 
-    def __init__(self, graph: Graph, backend: Backend) -> None:
-        self.graph = graph
-        self.backend = backend
-        self._limits = current_limits()
-        self._lock = fork_safe_lock()
-        self._programs: defaultdict[int, RecentValues[Program]] = defaultdict(
-            lambda: RecentValues(_PROGRAMS_KEPT)
+@dataclass(frozen=True, eq=False)
+class Program(Segment):
+    """No more than a run needs, so that those for hundreds of shapes can be kept."""
+
+    stages: Sequence[Step | Linked]
+    nbytes: int
+    """Roughly what it keeps alive, apart from the model's weights."""
+
+    @property
+    def footprint(self) -> int:
+        """Likewise for an instance of it, apart from state."""
+        owners = self.placement.owners
+        own = sum(t.nbytes for t in owners if not (t.is_constant or t.is_variable))
+        return self.nbytes + self.arena_size + own + _BYTES_PER_REGION * len(owners)
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint(Segment):
+    """All that planning has worked out. Nothing is compiled yet."""
+
+    steps: list[Step]
+    stages: Sequence[Step | Stretch]
+    folded_bytes: int = 0
+    """Of the constants that follow from these shapes."""
+
+    def linked(self) -> Program:
+        on_cker = [stage.operation for stage in self.stages if isinstance(stage, Step)]
+        places = {t: self.placement.places[t] for op in on_cker for t in op.operands + op.outputs}
+        placement = replace(self.placement, places=places, lifetimes={})
+        stages = [s if isinstance(s, Step) else s.link(self.placement) for s in self.stages]
+        size = _BYTES_PER_STEP * (1 + len(self.steps)) + _BYTES_PER_STEP_ON_CKER * len(on_cker)
+        ends = (self.start, self.end, self.deferred)
+        return Program(
+            self.inputs,
+            self.outputs,
+            self.bindings,
+            placement,
+            *ends,
+            stages,
+            size + self.folded_bytes,
         )
-        self._last_read = {
-            tensor: position
-            for position, operation in enumerate(graph.operations)
-            for tensor in operation.operands
-        } | dict.fromkeys(graph.outputs, len(graph.operations))
-
-    def program(self, shapes: Sequence[Shape], after: Program | None = None) -> Program:
-        """The first program for inputs of these shapes, or the one that follows `after`.
-
-        In that case `shapes` are those of the deferred operation's outputs.
-        """
-        start = after.end + 1 if after else 0
-        with self._lock:
-            return self._programs[start].get((after, *shapes), lambda: self._plan(shapes, after))
-
-    def _plan(self, shapes: Sequence[Shape], after: Program | None) -> Program:
-        with applying(self._limits), collector_paused():
-            program = self._plan_within_limits(shapes, after)
-            own = sum(t.nbytes for t in program.placement.owners if not t.is_constant)
-            check_memory(program.placement.arena_size + own, f"a run of {self.graph.name!r}")
-        return program
-
-    def _plan_within_limits(self, shapes: Sequence[Shape], after: Program | None) -> Program:
-        operations = self.graph.operations
-        start = after.end + 1 if after else 0
-        given = operations[after.end].outputs if after else self.graph.inputs
-        bindings = {
-            tensor: twin
-            for tensor, twin in (after.bindings if after else {}).items()
-            if self._last_read.get(tensor, -1) >= start
-        }
-        for tensor, shape in zip(given, shapes, strict=True):
-            bindings[tensor] = tensor.twin(shape)
-        arrivals = dict(bindings)
-        # A variable that is given a value takes it before anything reads it.
-        assignments = [copy_step(bindings.pop(t), t) for t in given if t.is_variable]
-        steps, count = self.backend.plan(operations[start:], bindings)
-        steps, end = assignments + steps, start + count
-        for step in steps:
-            _check_size(step)
-        deferred = operations[end] if end < len(operations) else None
-
-        if start == 0 and deferred is None:
-            inputs, outputs = self.graph.inputs, self.graph.outputs
-        else:
-            read = {tensor for step in steps for tensor in step.operation.operands}
-            inputs = [t for t, twin in arrivals.items() if twin in read and not twin.is_constant]
-            made = (t for step in steps for t in step.source.outputs if not t.is_variable)
-            outputs = [tensor for tensor in made if self._last_read.get(tensor, -1) >= end]
-
-        stages, placement = _lay_out(
-            steps,
-            [arrivals[tensor] for tensor in inputs],
-            [bindings.get(tensor, tensor) for tensor in outputs],
-            self.backend,
-        )
-        return Program(inputs, outputs, bindings, steps, stages, placement, start, end, deferred)
-
-
-def lone_program(step: Step, backend: Backend) -> Program:
-    """Of one operation that was planned when it was invoked. Its ports are the step's tensors."""
-    _check_size(step)
-    operands, outputs = dict.fromkeys(step.operation.operands), step.operation.outputs
-    inputs = [tensor for tensor in operands if not (tensor.is_constant or tensor.is_variable)]
-    stages, placement = _lay_out([step], inputs, outputs, backend)
-    check_memory(placement.arena_size, f"a run of {step.source.label}")
-    return Program(inputs, outputs, {}, [step], stages, placement, 0, 1, None)
-
-
-def _lay_out(
-    steps: Sequence[Step], inputs: list[Tensor], outputs: Sequence[Tensor], backend: Backend
-) -> tuple[Sequence[Step | Stretch], Placement]:
-    run, holders, views = share_memory(steps, outputs)
-    stages = backend.lower(run, holders, views)
-    uses = (tensors for stage in stages for tensors in _uses(stage))
-    return stages, place_tensors(uses, inputs + holders, views)
-
-
-def _check_size(step: Step) -> None:
-    """Ahead of lowering, whose tables and schedules grow with the tensors."""
-    size = sum(tensor.nbytes for tensor in step.operation.outputs)
-    check_memory(size, f"{step.source.label}: its outputs")
-    check_work(step.source, step.plan)
-
-
-def _uses(stage: Step | Stretch) -> list[list[Tensor]]:
-    if isinstance(stage, Step):
-        return [stage.operation.operands + stage.operation.outputs]
-    return stage.uses()

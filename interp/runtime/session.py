@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from interp.errors import ExecutionError, InputError, LimitError, ModelError
+from interp.errors import ExecutionError, InputError
 from interp.ir import Array, Shape
 from interp.ir.tensor import describe_type
 from interp.limits import out_of_memory
 from interp.runtime import snapshot
 from interp.runtime.backend import Call
 from interp.runtime.deadline import with_timeout
-from interp.runtime.executor import Engine, Executor
-from interp.runtime.instance import Instance, arena_size, is_bindable
+from interp.runtime.engine import Engine
+from interp.runtime.executor import Executor
+from interp.runtime.instance import Instance, is_bindable
 from interp.runtime.ports import EntryPoint, Port, position_of
-from interp.runtime.program import Program
 from interp.runtime.relay import Leg
 from interp.runtime.state import State
 
@@ -26,18 +26,6 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 _BUSY = "this session is running; use one session for each thread"
-
-
-def first_program(engine: Engine, entry: EntryPoint, shapes: Sequence[Shape]) -> Program:
-    """Plan for these input shapes, and blame them if the model's own would not have failed."""
-    try:
-        return engine.planners[entry.graph].program(shapes)
-    except ModelError as error:
-        if isinstance(error, LimitError) or list(shapes) == [port.shape for port in entry.inputs]:
-            raise
-        raise InputError(
-            f"the model cannot take inputs of shapes {list(shapes)}: {error}"
-        ) from None
 
 
 class Session:
@@ -71,7 +59,7 @@ class Session:
     @property
     def arena_size(self) -> int:
         """The bytes of arena that the inputs' present shapes need."""
-        return arena_size(self._program())
+        return self._executor.engine.blueprint(self._entry, self._shapes()).arena_size
 
     def set_input(self, key: int | str, array: Array) -> None:
         """Bind an input, by position or name. Each run reads what the array holds at that time."""
@@ -152,15 +140,13 @@ class Session:
         given = zip(self._given_inputs, self.inputs)
         return [port.shape if array is None else array.shape for array, port in given]
 
-    def _program(self) -> Program:
-        return first_program(self._executor.engine, self._entry, self._shapes())
-
     def _prepare(self) -> Instance:
-        program, executor = self._program(), self._executor
+        executor = self._executor
+        program = executor.engine.program(self._entry, self._shapes())
         if self._instance is None or self._instance.program is not program:
-            if self._arena is not None and self._arena.size < self.arena_size:
+            if self._arena is not None and self._arena.size < program.arena_size:
                 raise InputError(
-                    f"the arena has {self._arena.size} bytes, and {self.arena_size} are needed"
+                    f"the arena has {self._arena.size} bytes, and {program.arena_size} are needed"
                 )
             instance, leg = executor.new_instance(program, self._arena), None
             if program.deferred:

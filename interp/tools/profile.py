@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from interp.api import Runner
 from interp.ir import Operation
 from interp.ir.tensor import describe_type
-from interp.runtime.timeline import ArenaMap, Span, Work
+from interp.runtime.observing.timeline import ArenaMap, Span, Work
 from interp.tools.repeats import repeats
 from interp.tools.samples import made_up_inputs
 

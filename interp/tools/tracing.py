@@ -15,7 +15,7 @@ from interp.errors import ExecutionError, OutputNotReadyError
 from interp.formats.arrays import write_npy
 from interp.ir import Array
 from interp.ir.description import describe_quantization
-from interp.runtime.tracing import Layer, Trace
+from interp.runtime.observing.tracing import Layer, Trace
 from interp.tools.files import write_files
 
 _LONGEST_STEM = 100

@@ -12,11 +12,11 @@ from interp.codegen.lowering.tiling import TILE_RANKS
 from interp.codegen.target import Target
 from interp.errors import InputError
 from interp.ops.linear import Contraction
-from interp.runtime.executor import Engine
+from interp.runtime.engine import Engine
 from interp.runtime.native import NativeBackend
+from interp.runtime.observing.timing import Timer
 from interp.runtime.ports import EntryPoint
 from interp.runtime.tile_ranks import TileRanks, workload_of
-from interp.runtime.timing import Timer
 from interp.tools.repeats import repeats
 
 _ROUNDS = 5
@@ -58,8 +58,8 @@ class _Trial:
         self._timer.spans(inputs)
         workloads = {
             step.source: workload_of(step.operation)
-            for program in self._timer.programs
-            for step in program.steps
+            for blueprint in self._timer.blueprints
+            for step in blueprint.steps
             if isinstance(step.plan, Contraction)
         }
         for _ in repeats(None, _SECONDS_PER_ROUND, least=1):

@@ -14,7 +14,7 @@ from interp.codegen.target import choose_target, with_bfloat16
 from interp.formats import read_model, write_tflite
 from interp.ops.checking import check_module
 from interp.runtime.code import CODE
-from interp.runtime.executor import Engine
+from interp.runtime.engine import Engine
 from interp.runtime.native import NativeBackend
 from interp.runtime.tile_ranks import TileRanks
 from tests.conformance.harness import (
@@ -77,7 +77,7 @@ def load_with_cache_of(content, cache_bytes, threads):
 
 def calls_of(model):
     graph = model.module.main
-    program = model._engine.planners[graph].program([tensor.shape for tensor in graph.inputs])
+    program = model._engine.planners[graph].blueprint([tensor.shape for tensor in graph.inputs])
     return [c for stage in program.stages for phase in stage.phases for p in phase for c in p]
 
 
@@ -208,6 +208,6 @@ def test_winograd_strips_that_overlap_may_run_in_any_order(rows, taps):
     forwards, backwards = (interp.load(content, threads=1) for _ in range(2))
     [call] = calls_of(backwards)
     assert isinstance(call.launch.kernel, Winograd)
-    [stretch] = backwards._engine.planners[backwards.module.main].program([x.shape]).stages
+    [stretch] = backwards._engine.planners[backwards.module.main].blueprint([x.shape]).stages
     stretch.phases = [[[call._replace(tasks=range(n, n + 1)) for n in reversed(call.tasks)]]]
     np.testing.assert_equal(backwards.run(*feed), forwards.run(*feed))

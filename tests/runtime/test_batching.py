@@ -4,7 +4,7 @@ import pytest
 import interp
 from interp.formats import write_tflite
 from interp.runtime.batching import pieces
-from interp.runtime.program import Planner
+from interp.runtime.planner import Planner
 from tests.conformance.harness import random_array
 from tests.conformance.layers import add_input, add_layer
 
@@ -30,6 +30,16 @@ def planned_batches(content, monkeypatch):
     monkeypatch.setattr(Planner, "_plan", lambda *a: planned.append(a[1][0][0]) or plan(*a))
     np.testing.assert_equal([model.run(x) for x in inputs], expected)
     return set(planned)
+
+
+def test_hundreds_of_shapes_stay_planned(monkeypatch):
+    builder = interp.Builder()
+    model = interp.load(builder.module(builder.op("ABS", builder.input("x", (1, None), "f4"))))
+    inputs = [np.full((1, length), -1, np.float32) for length in range(1, 300)]
+    for x in inputs:
+        model.run(x)
+    monkeypatch.delattr(Planner, "_plan")
+    assert all((y == 1).all() for x in inputs for y in model.run(x).values())
 
 
 def test_pieces_cover_a_batch():

@@ -7,27 +7,28 @@ Constants are read-only, and memory that nothing has written holds NaNs.
 
 import contextlib
 import ctypes
+import functools
 import mmap
 from unittest import mock
 
 import numpy as np
 
-from interp.runtime import arena, instance, placement, program
+from interp.runtime import arena, instance, placement, planner
 from interp.runtime.native import NativeStretch
 
 POISON = 0xFF
 _GUARD_BYTES = 1 << 20  # wide enough to catch a stray row, and not only a stray vector
 
-_bind = NativeStretch.bind
+_link = NativeStretch.link
 
 
 @contextlib.contextmanager
 def guarding():
     """Applies to the models that first run within it."""
     with (
-        mock.patch.object(program, "place_tensors", _place_apart),
+        mock.patch.object(planner, "place_tensors", _place_apart),
         mock.patch.object(instance, "allocate", _allocate_poisoned),
-        mock.patch.object(NativeStretch, "bind", _bind_guarded),
+        mock.patch.object(NativeStretch, "link", _link_guarded),
     ):
         yield
 
@@ -71,7 +72,11 @@ def _allocate_poisoned(size):
     return memory
 
 
-def _bind_guarded(stretch, places, addresses):
+def _link_guarded(stretch, places):
+    return functools.partial(_bind_guarded, stretch, places, _link(stretch, places))
+
+
+def _bind_guarded(stretch, places, bind, addresses):
     regions = {places.places[tensor].region for tensors in stretch.uses() for tensor in tensors}
     owners = {region: places.owners[region - placement.FIRST_OWN_REGION] for region in regions}
     sides = []
@@ -79,7 +84,7 @@ def _bind_guarded(stretch, places, addresses):
         copies = {r: GuardedCopy(tensor, int(addresses[r]), at_end) for r, tensor in owners.items()}
         table = np.zeros_like(addresses)
         table[list(copies)] = [copy.address for copy in copies.values()]
-        sides.append((copies, _bind(stretch, places, table)))
+        sides.append((copies, bind(table)))
 
     def run():
         for copies, call in sides:

@@ -14,8 +14,8 @@ from interp.api import Runner
 from interp.errors import InputError
 from interp.ir import Array
 from interp.runtime.inputs import dequantized
+from interp.runtime.observing.tracing import Layer, Trace
 from interp.runtime.ports import Port
-from interp.runtime.tracing import Layer, Trace
 from interp.tools.diff.comparison import Comparison
 from interp.tools.diff.matching import match_layers
 from interp.tools.media.options import Reading

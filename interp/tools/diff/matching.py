@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 from interp.ir import Tensor
-from interp.runtime.tracing import Layer, Trace
+from interp.runtime.observing.tracing import Layer, Trace
 
 
 class Pair(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from interp.ir import Array
-from interp.runtime.tracing import Layer, Trace
+from interp.runtime.observing.tracing import Layer, Trace
 from interp.tools.tracing import count_flaws
 from interp.tools.values import real_limits, real_values
 

@@ -20,8 +20,8 @@ from interp.ir import Array, Tensor
 from interp.runtime import backend
 from interp.runtime.code import CODE
 from interp.runtime.native import NativeStretch
+from interp.runtime.observing.timeline import Log, Span, Work
 from interp.runtime.placement import Placement
-from interp.runtime.timeline import Log, Span, Work
 
 _STAMP = Launch(Stamp(), (), tasks=1, cycles=0)
 _KERNEL = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p)
@@ -73,16 +73,15 @@ class StampedStretch:
     def uses(self) -> list[list[Tensor]]:
         return self._stretch.uses()
 
-    def bind(self, placement: Placement, addresses: Array) -> backend.Call:
+    def link(self, placement: Placement) -> backend.Linked:
         starts = iter(self._starts)
         phases = [[self._stamped(part, next(starts)) for part in p] for p in self._stretch.phases]
-        run = self._stretch.with_phases(phases, self._clock.target).bind(placement, addresses)
+        bind = self._stretch.with_phases(phases, self._clock.target).link(placement)
+        return lambda addresses: functools.partial(self._run_and_log, bind(addresses))
 
-        def run_and_log() -> None:
-            run()
-            self._log.append(functools.partial(self._spans, self._ticks.copy()))
-
-        return run_and_log
+    def _run_and_log(self, run: backend.Call) -> None:
+        run()
+        self._log.append(functools.partial(self._spans, self._ticks.copy()))
 
     def _stamped(self, part: list[Call], start: int) -> list[Call]:
         addresses = (self._ticks[start + n :].ctypes.data for n in range(len(part) + 1))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from interp.ir import Array, Module, Operation, Tensor
 from interp.ir.tensor import RESOURCE, VARIANT
-from interp.runtime.executor import Engine
+from interp.runtime.engine import Engine
 from interp.runtime.ports import EntryPoint, Port
 
 

@@ -13,13 +13,14 @@ from interp.ops.plan import Arrays, Plan
 from interp.ops.planning import Bindings, Step
 from interp.runtime.backend import Backend, Stretch
 from interp.runtime.deadline import with_timeout
-from interp.runtime.executor import Engine, Executor
+from interp.runtime.engine import Engine
+from interp.runtime.executor import Executor
 from interp.runtime.lane import Lane
+from interp.runtime.observing.timeline import ArenaMap, Block, Log, Span, Work
 from interp.runtime.ports import EntryPoint
 from interp.runtime.preparer import Invocation
-from interp.runtime.program import Program
+from interp.runtime.program import Blueprint, Program
 from interp.runtime.state import State
-from interp.runtime.timeline import ArenaMap, Block, Log, Span, Work
 
 
 class Timer:
@@ -47,15 +48,15 @@ class Timer:
         return [span for spans in self._log for span in spans()]
 
     @property
-    def programs(self) -> list[Program]:
-        """Those that have run."""
+    def blueprints(self) -> list[Blueprint]:
+        """Of the programs that have run."""
         return list(self._executor.graphs)
 
     def arenas(self) -> Iterator[tuple[Graph, ArenaMap]]:
         """The arena of each program that has run."""
-        for program, graph in self._executor.graphs.items():
-            placement = program.placement
-            moments = [moment for stage in program.stages for moment in _moments(stage)]
+        for blueprint, graph in self._executor.graphs.items():
+            placement = blueprint.placement
+            moments = [moment for stage in blueprint.stages for moment in _moments(stage)]
             blocks = [
                 Block(tensor.name, placement.places[tensor].offset, *lifetime)
                 for tensor, lifetime in placement.lifetimes.items()
@@ -96,7 +97,7 @@ class _TimedBackend:
         if isinstance(stage, Step):
             work = Work.of([stage], "reference")
             return stage._replace(plan=_TimedPlan(stage.plan.outputs, stage.plan, work, self._log))
-        from interp.runtime.stamping import Clock, StampedStretch  # these need llvmlite
+        from interp.runtime.observing.stamping import Clock, StampedStretch  # these need llvmlite
 
         self._clock = self._clock or Clock(self._backend.target)
         return StampedStretch(stage, self._clock, self._log)
@@ -105,15 +106,14 @@ class _TimedBackend:
 class _TimedExecutor(Executor):
     def __init__(self, engine: Engine, log: Log) -> None:
         super().__init__(engine, State())
-        self.graphs: dict[Program, Graph] = {}
+        self.graphs: dict[Blueprint, Graph] = {}
         self._log = log
 
     def program(
         self, graph: Graph, shapes: Sequence[Shape], after: Program | None = None
     ) -> Program:
-        program = super().program(graph, shapes, after)
-        self.graphs[program] = graph
-        return program
+        self.graphs[self.engine.planners[graph].blueprint(shapes, after)] = graph
+        return super().program(graph, shapes, after)
 
     def invocation(self, source: Operation, operation: Operation, operands: Arrays) -> Invocation:
         invoke = super().invocation(source, operation, operands)

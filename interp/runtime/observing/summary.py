@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from interp.errors import Error
 from interp.ir import Graph, Operation
 from interp.ops.planning import Step
-from interp.runtime.executor import Engine
-from interp.runtime.instance import arena_size
+from interp.runtime.engine import Engine
 
 
 @dataclass(frozen=True)
@@ -35,20 +34,20 @@ class Summary:
 def summarize(engine: Engine, graph: Graph) -> Summary:
     planner, backend = engine.planners[graph], engine.backend
     found: dict[Operation, OperationSummary] = {}
-    arena_bytes, program, given = 0, None, graph.inputs
+    arena_bytes, blueprint, given = 0, None, graph.inputs
     # A placeholder shape may not suit the operations that follow it.
     with contextlib.suppress(Error):
         while True:
-            program = planner.program([tensor.shape for tensor in given], after=program)
-            arena_bytes += arena_size(program)
-            macs = {step.source: step.plan.macs for step in program.steps}
-            left_to_cker = {stage.source for stage in program.stages if isinstance(stage, Step)}
-            for operation in graph.operations[program.start : program.end + 1]:
-                on_cker = operation in left_to_cker or operation is program.deferred
+            blueprint = planner.blueprint([tensor.shape for tensor in given], after=blueprint)
+            arena_bytes += blueprint.arena_size
+            macs = {step.source: step.plan.macs for step in blueprint.steps}
+            left_to_cker = {stage.source for stage in blueprint.stages if isinstance(stage, Step)}
+            for operation in graph.operations[blueprint.start : blueprint.end + 1]:
+                on_cker = operation in left_to_cker or operation is blueprint.deferred
                 name = "reference" if on_cker else backend.name
                 found[operation] = OperationSummary(operation, name, macs.get(operation, 0))
-            if program.deferred is None:
+            if blueprint.deferred is None:
                 break
-            given = program.deferred.outputs
+            given = blueprint.deferred.outputs
     operations = [found.get(op) or OperationSummary(op, "unplanned") for op in graph.operations]
     return Summary(operations, arena_bytes)
