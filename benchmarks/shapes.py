@@ -3,8 +3,8 @@
 python benchmarks/shapes.py MODEL.tflite...
 
 The axis is the last that the first input marks dynamic: a sequence's length, or else the batch.
-Each size from 1 to 200 comes once, in random order. Both runtimes have run once before, and our
-code cache starts empty.
+Each size from 1 to 200 comes once in random order, and then all come again. Both runtimes have run
+once before, and our code cache starts empty.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -45,31 +46,33 @@ def run_litert(interpreter: Interpreter, inputs: list[int], arrays: list[Array])
     interpreter.invoke()
 
 
-def compare(path: Path) -> tuple[float, float]:
-    """The seconds that LiteRT takes, and that we do."""
+def compare(path: Path) -> Iterator[tuple[float, float]]:
+    """The seconds that LiteRT takes, and that we do, for the first round and for the second."""
     model, interpreter = interp.load(path, threads=1), Interpreter(str(path), num_threads=1)
     inputs = [detail["index"] for detail in interpreter.get_input_details()]
     outputs = [detail["index"] for detail in interpreter.get_output_details()]
     run_litert(interpreter, inputs, feed(model, 1))
     model.run(*feed(model, 1))
-    theirs = ours = 0.0
-    for size in np.random.default_rng(0).permutation(CALLS) + 1:
-        arrays = feed(model, size)
-        start = time.perf_counter()
-        run_litert(interpreter, inputs, arrays)
-        list(map(interpreter.get_tensor, outputs))
-        middle = time.perf_counter()
-        model.run(*arrays)
-        theirs, ours = theirs + middle - start, ours + time.perf_counter() - middle
-    return theirs, ours
+    for seed in range(2):
+        theirs = ours = 0.0
+        for size in np.random.default_rng(seed).permutation(CALLS) + 1:
+            arrays = feed(model, size)
+            start = time.perf_counter()
+            run_litert(interpreter, inputs, arrays)
+            list(map(interpreter.get_tensor, outputs))
+            middle = time.perf_counter()
+            model.run(*arrays)
+            theirs, ours = theirs + middle - start, ours + time.perf_counter() - middle
+        yield theirs, ours
 
 
 def main() -> None:
-    print("| Model | LiteRT, s | `Model.run`, s | Ratio |\n|---|--:|--:|--:|")
+    print("| Model | LiteRT, ms | `Model.run` | Second round |\n|---|--:|--:|--:|")
     for path in map(Path, sys.argv[1:]):
         with tempfile.TemporaryDirectory() as os.environ["INTERP_CACHE_DIR"]:
-            theirs, ours = compare(path)
-        print(f"| {path.stem} | {theirs:.3f} | {ours:.3f} | {ours / theirs:.2f} |", flush=True)
+            (theirs, first), (_, second) = compare(path)
+        cells = " | ".join(f"{seconds * 1e3:,.1f}" for seconds in (theirs, first, second))
+        print(f"| {path.stem} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":
