@@ -45,6 +45,21 @@ def test_scales_with_ties(activation):
     assert_conforms(module, [every_sum()])
 
 
+@pytest.mark.parametrize("count", [1, 16])
+@pytest.mark.parametrize("is_round", [False, True])
+@seeded
+def test_a_dense_layer_rounds_once(count, is_round, rng):
+    octaves = rng.uniform(-12, 1, count)
+    scales = Quantization.of(2 ** (octaves.round() if is_round else octaves))
+    builder, sums = Builder(), every_sum().reshape(-1, 2)
+    x = builder.input("x", sums.shape, np.int8, Quantization.of(1.0))
+    constants = np.tile(np.int8([127, 1]), (16, 1)), rng.integers(-999, 999, 16, np.int32)
+    operands = [builder.constant(values, scales) for values in constants]
+    target = Quantization.of(1.0, rng.integers(-128, 128))
+    module = builder.module(builder.op("FULLY_CONNECTED", x, *operands, quantization=target))
+    assert_conforms(module, [sums])
+
+
 @pytest.mark.parametrize("activation", ["NONE", "RELU"])
 def test_dead_channels_with_a_huge_bias(activation):
     scales, bias = np.float32([2e-8, 3e-9, 1e-12, 0.01]), np.int32([2**30, -(2**30), 12345, 0])

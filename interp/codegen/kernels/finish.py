@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cker.fixed_point import Multiplier, narrow, rescale, round_half_away
+from cker.fixed_point import Multiplier, half_further, narrow, rescale
 from cker.types import Clamp
 from interp.codegen.emit import xp
 from interp.codegen.emit.function import Function
@@ -161,8 +161,23 @@ class Rounded(Finish):
         parts = []
         for sums in group:
             scaled = (sums.value.astype(FLOAT64) + sums.section(1)) * sums.section(0)
-            parts.append(round_half_away(xp.clip(scaled, low, high), xp).astype(INT32))
+            parts.append(half_further(xp.clip(scaled, low, high), xp).astype(INT32))
         return (concatenate(parts) + self.zero_point).astype(self.dtype)
+
+
+@dataclass(frozen=True)
+class RoundedToBytes(Finish):
+    """As `Rounded`, where sums with their bias, and results, fit 32 bits. Section: the scale."""
+
+    zero_point: int
+
+    sections = (FLOAT64,)
+    cost = 13
+
+    def apply(self, group: Sequence[Sums]) -> Value:
+        scaled = (sums.value.astype(FLOAT64) * sums.section(0) for sums in group)
+        parts = [half_further(x, xp).astype(INT32) for x in scaled]
+        return xp.clip(saturate(parts, self.dtype, self.zero_point), *self.clamp)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from interp.codegen.emit.types import FLOAT32, NotNative
 from interp.codegen.kernels import finish as finishes
 from interp.codegen.kernels.finish import Finish
 from interp.codegen.kernels.products import Product, bfloat16_bits
-from interp.codegen.lowering.nearest import nearest_in_integers
+from interp.codegen.lowering.nearest import cheaper_nearest
 from interp.codegen.lowering.requantize import Channels, Finishing
 from interp.codegen.lowering.site import Site, constant_data
 from interp.codegen.target import Target
@@ -149,9 +149,7 @@ def _integer(
     if reach.max() >= 1 << 31:
         raise NotNative("sums of more than 32 bits")
     if arithmetic.rounding == "nearest":
-        if target.is_microcontroller and (
-            cheaper := nearest_in_integers(arithmetic, abs(bias) + reach, dtype)
-        ):
+        if cheaper := cheaper_nearest(arithmetic, abs(bias) + reach, dtype, target):
             initial = (initial + bias).astype(np.int32)
             return Summing(product, weights, initial, *cheaper, correction)
         finish: Finish = finishes.Rounded(*common)

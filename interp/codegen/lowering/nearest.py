@@ -1,30 +1,42 @@
-"""Round a sum times a float64 scale in 32-bit integers, where that is proved to give the same bits.
-
-A microcontroller has slow doubles or none, and the integer tables are smaller too.
-"""
+"""Cheaper ways to round a sum times a float64 scale to a byte, which give the same bits."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from cker.fixed_point import round_half_away
+from cker.fixed_point import quantize_multipliers, round_half_away
 from cker.summation import IntegerArithmetic
-from interp.codegen.kernels.finish import Requantized
+from interp.codegen.kernels.finish import Requantized, RoundedToBytes
 from interp.codegen.lowering.requantize import LARGEST_SHIFTED_SUM, Finishing
+from interp.codegen.target import Target
 from interp.ir import Array, DType
 
 
-def nearest_in_integers(
-    arithmetic: IntegerArithmetic, magnitude: Array, dtype: DType
+def cheaper_nearest(
+    arithmetic: IntegerArithmetic, magnitude: Array, dtype: DType, target: Target
 ) -> Finishing | None:
-    """For sums, with their bias, of up to that `magnitude` in each channel.
+    """For sums, with their bias, of up to that `magnitude` in each channel."""
+    scales = arithmetic.scales
+    if dtype.itemsize > 1 or not (magnitude * np.maximum(scales, 1) < LARGEST_SHIFTED_SUM).all():
+        return None
+    # A microcontroller has slow doubles or none. Elsewhere many proofs would outlast the gain.
+    found = None
+    if (scales == scales[0]).all():
+        found = _in_integers(arithmetic, magnitude.max(keepdims=True), dtype)
+    elif target.is_microcontroller:
+        found = _in_integers(arithmetic, magnitude, dtype)
+    finish = RoundedToBytes(dtype, arithmetic.clamp, arithmetic.output_zero_point)
+    return found or Finishing(finish, (scales,))
+
+
+def _in_integers(arithmetic: IntegerArithmetic, magnitude: Array, dtype: DType) -> Finishing | None:
+    """For as many channels as `magnitude` has, which the others repeat.
 
     Both forms rise with the sum, so they are equal if they agree on each side of every step.
     """
-    scales, zero_point, clamp = arithmetic.scales, arithmetic.output_zero_point, arithmetic.clamp
-    mantissa, exponent = (values.astype(np.int64) for values in arithmetic.multipliers)
-    if dtype.itemsize > 1 or magnitude.max() >= LARGEST_SHIFTED_SUM:
-        return None
+    zero_point, clamp = arithmetic.output_zero_point, arithmetic.clamp
+    scales = arithmetic.scales[: len(magnitude)]
+    mantissa, exponent = (values.astype(np.int64) for values in quantize_multipliers(scales))
     if exponent.max() > 0 or exponent.min() < -29 or not mantissa.all():
         return None
     low, high = (bound - zero_point for bound in clamp)
