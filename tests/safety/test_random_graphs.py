@@ -25,6 +25,15 @@ def _share_out_small_work(monkeypatch):
     monkeypatch.setattr(schedule, "_MOST_REPEATED_WORK", 1.0)
 
 
+@pytest.fixture(autouse=True)
+def _reverse_the_parts(monkeypatch):
+    """On a busy machine one thread does them all in order, which would hide any that overlap."""
+    phases = schedule.Scheduler.phases
+    monkeypatch.setattr(
+        schedule.Scheduler, "phases", lambda *given: [parts[::-1] for parts in phases(*given)]
+    )
+
+
 def feeds_for(sample, rng):
     """For each of its sets of shapes, and then for some of them again."""
     again = [sample.shapes[n] for n in rng.integers(len(sample.shapes), size=len(sample.shapes))]
