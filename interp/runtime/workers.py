@@ -22,12 +22,44 @@ _PATIENCE = 20_000  # polls; a few hundred microseconds
 _SERVE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64)
 
 
+class _Worker(threading.Thread):
+    def __init__(self, serve: Code, mailbox: Array) -> None:
+        """Holding both keeps them alive for a worker that still polls at exit."""
+        super().__init__(name="interp-worker", daemon=True)
+        self._serve, self._mailbox = serve, mailbox
+        self._alarm = threading.Lock()
+        self._is_retired = False
+
+    def run(self) -> None:
+        poll, address = _SERVE(self._serve.address), self._mailbox.ctypes.data
+        while self._alarm.acquire() and not self._is_retired:
+            poll(address, _PATIENCE)
+
+    def wake(self) -> None:
+        if self._alarm.locked():
+            self._alarm.release()
+
+    def retire(self) -> None:
+        self._is_retired = True
+        self.wake()
+        self.join()
+
+
 class Workers:
     def __init__(self) -> None:
         self._start_afresh()
         # A child has none of the threads, and may be born while a run holds them.
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._start_afresh)
+            os.register_at_fork(before=self._retire_if_idle, after_in_child=self._start_afresh)
+
+    def wake(self, count: int, serve: Code) -> None:
+        """Have at least `count` workers polling soon. The caller holds `in_use`."""
+        for worker in self._workers[:count]:
+            worker.wake()
+        while len(self._workers) < count:
+            worker = _Worker(serve, self._mailboxes[(len(self._workers) + 1) * MAILBOX_WORDS :])
+            worker.start()
+            self._workers.append(worker)
 
     def _start_afresh(self) -> None:
         self.in_use = threading.Lock()
@@ -35,27 +67,14 @@ class Workers:
         self._mailboxes = allocate(MOST_THREADS * MAILBOX_WORDS * 8).view(np.int64)
         self._mailboxes[...] = 0
         self.address: int = self._mailboxes.ctypes.data
-        self._alarms: list[threading.Lock] = []
+        self._workers: list[_Worker] = []
 
-    def wake(self, count: int, serve: Code) -> None:
-        """Have at least `count` workers polling soon. The caller holds `in_use`."""
-        for alarm in self._alarms[:count]:
-            if alarm.locked():
-                alarm.release()
-        while len(self._alarms) < count:
-            alarm = threading.Lock()
-            # As a view, it keeps the memory alive for a worker that still polls at exit.
-            mailbox = self._mailboxes[(len(self._alarms) + 1) * MAILBOX_WORDS :]
-            arguments = (alarm, serve, mailbox)
-            threading.Thread(None, _work, "interp-worker", arguments, daemon=True).start()
-            self._alarms.append(alarm)
-
-
-def _work(alarm: threading.Lock, serve: Code, mailbox: Array) -> None:
-    poll, address = _SERVE(serve.address), mailbox.ctypes.data
-    while True:
-        alarm.acquire()
-        poll(address, _PATIENCE)
+    def _retire_if_idle(self) -> None:
+        """Python warns of a fork in a process that has threads. The next run starts new ones."""
+        if not self.in_use.locked():
+            with self.in_use:
+                while self._workers:
+                    self._workers.pop().retire()
 
 
 WORKERS = Workers()

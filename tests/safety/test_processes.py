@@ -20,15 +20,13 @@ import interp
 from interp.codegen import driver, jit, schedule
 from interp.codegen.target import choose_target
 from interp.formats import write_tflite
-from interp.runtime import code, program, workers
+from interp.runtime import code, planner, workers
 from tests.runtime.small_models import affine, running_total
 from tests.safety.isolation import try_each
 from tests.safety.samples import dense_chain, endless_loop, feed_for
 
 ROUNDS = int(os.environ.get("INTERP_ROUNDS", 20))
 PATIENCE = 60  # seconds
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
 
 
 @pytest.fixture(autouse=True)
@@ -60,8 +58,9 @@ def test_a_child_runs_a_model_that_has_run_on_threads(method):
 
 
 @pytest.mark.parametrize(
-    "busy", [(program, "share_memory"), (code, "compile_object")], ids=["plan", "compile"]
+    "busy", [(planner, "share_memory"), (code, "compile_object")], ids=["plan", "compile"]
 )
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
 def test_a_fork_while_another_thread_plans_or_compiles(busy, monkeypatch):
     """The model has state, so that the other thread holds its turn too."""
     model, work, started = interp.load(running_total()), getattr(*busy), threading.Event()
@@ -206,6 +205,21 @@ def run_for_ever():
         model.run(x)
 threading.Thread(target=run_for_ever, daemon=True).start()
 model.run(x)
+"""
+    finished = run_script(script, tmp_path)
+    assert (finished.returncode, finished.stderr) == (0, "")
+
+
+def test_a_fork_finds_no_threads_of_ours_to_warn_of(tmp_path):
+    script = """
+import os, threading
+model = interp.load(sys.argv[1], threads=4)
+for _ in range(3):
+    model.run(x)
+    assert threading.active_count() > 1
+    if not os.fork():
+        os._exit(0)
+    assert threading.active_count() == 1
 """
     finished = run_script(script, tmp_path)
     assert (finished.returncode, finished.stderr) == (0, "")
