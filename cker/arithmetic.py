@@ -123,7 +123,16 @@ def shift_left(x: Operand, bits: Operand, *, xp: Namespace = np) -> Operand:
 
 def convert(x: Operand, *, dtype: npt.DTypeLike, xp: Namespace = np) -> Operand:
     """Change type where C defines the result: anything but from a float to an integer."""
-    return x != 0 if dtype == np.bool else x.astype(dtype)
+    if dtype == np.float16:  # the reference rounds twice
+        x = x.astype(np.float32)
+    return x.astype(dtype)
+
+
+def bfloat16_bits(x: Operand, xp: Namespace = np) -> Operand:
+    """The top half of each float32, rounded to nearest with ties to even."""
+    bits = x.view(np.uint32)
+    rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
+    return xp.where(x != x, 0x7FC0, rounded).astype(np.uint16)
 
 
 def truncate(

@@ -40,7 +40,7 @@ class WindowReduction(NamedTuple):
     def tap_by_tap(self, x: Operand, initial: Operand, *_: Operand, xp: Namespace = np) -> Operand:
         """For a small window."""
         fill, combine = xp.reshape(initial, ()), getattr(xp, self.combination)
-        totals = _widened(self.spread.of(x, fill, xp))
+        totals = self._cells(x, fill, xp)
         for axis, counts in enumerate(zip(self.spread.shape, self.size)):
             lead = (slice(None),) * axis
             parts = [totals[*lead, tap.cells] for tap in self.window.axis_taps(axis, *counts)]
@@ -51,12 +51,13 @@ class WindowReduction(NamedTuple):
         fill, combine = initial.reshape(()), getattr(np, self.combination)
         if 0 in self.size:
             return fill
-        cells = _widened(self.spread.of(x, fill))
+        cells = self._cells(x, fill, np)
         patches = self.window.patches(cells[None, ..., None], self.size)[0, ..., 0]
         return combine(combine.reduce(patches, tuple(range(x.ndim, 2 * x.ndim))), fill).astype(
             x.dtype
         )
 
-
-def _widened(x: Operand) -> Operand:
-    return x.astype(np.float64) if x.dtype.kind == "f" else x
+    def _cells(self, x: Operand, fill: Operand, xp: Namespace) -> Operand:
+        rounds = x.dtype.kind == "f" and self.combination in ("add", "multiply")
+        cells = self.spread.of(x, fill, xp)
+        return cells.astype(np.float64) if rounds else cells

@@ -52,11 +52,14 @@ class Window(NamedTuple):
         sizes = enumerate(zip(cells, positions))
         return itertools.product(*(self.axis_taps(axis, *counts) for axis, counts in sizes))
 
+    def padded_size(self, cells: Shape, positions: Shape) -> Shape:
+        reaches = zip(cells, self.padding, positions, self.stride, self.extent)
+        return tuple(max(n + lead, (m - 1) * step + span) for n, lead, m, step, span in reaches)
+
     def pad(self, x: Operand, positions: Shape, xp: Namespace = np) -> Operand:
         """`x` with as many zeros around it as the window reaches at these positions."""
-        batch, *cells, channels = x.shape
-        reaches = zip(cells, self.padding, positions, self.stride, self.extent)
-        sizes = [max(n + lead, (m - 1) * step + span) for n, lead, m, step, span in reaches]
+        batch, cells, channels = x.shape[0], x.shape[1:-1], x.shape[-1]
+        sizes = self.padded_size(cells, positions)
         if sizes == cells:
             return x
         padded = xp.zeros((batch, *sizes, channels), x.dtype)

@@ -8,7 +8,13 @@ from interp.ops.activation import FUSED_ACTIVATION
 from interp.ops.linear import Convolution, DepthwiseConvolution, TransposedConvolution
 from interp.ops.node import Node
 from interp.ops.registry import operator
-from interp.ops.summation import LINEAR_TYPES, check_bias, choose_arithmetic, convolution_rounding
+from interp.ops.summation import (
+    LINEAR_TYPES,
+    check_bias,
+    choose_arithmetic,
+    convolution_rounding,
+    has_constant_weights,
+)
 from interp.ops.windows import DILATION_OPTIONS, WINDOW_OPTIONS, read_window
 
 _OPERANDS = ("input", "weights", "bias?")
@@ -34,7 +40,7 @@ def convolution(node: Node) -> Convolution:
         groups,
         arithmetic=choose_arithmetic(node, 0, convolution_rounding(node), per_channel, per_channel),
         depth=math.prod(weights.shape[1:]),
-        constant_weights=weights.is_constant,
+        constant_weights=has_constant_weights(node),
     )
 
 
@@ -52,7 +58,7 @@ def depthwise_convolution(node: Node) -> DepthwiseConvolution:
         window,
         arithmetic=choose_arithmetic(node, 3, convolution_rounding(node)),
         depth=math.prod(window.size),
-        constant_weights=weights.is_constant,
+        constant_weights=has_constant_weights(node),
     )
 
 
@@ -76,7 +82,7 @@ def transposed_convolution(node: Node) -> TransposedConvolution:
         x.shape[1:3],
         arithmetic=choose_arithmetic(node, 0, convolution_rounding(node), weight_scale_first=True),
         depth=math.prod(weights.shape[1:]),
-        constant_weights=weights.is_constant,
+        constant_weights=has_constant_weights(node),
     )
 
 

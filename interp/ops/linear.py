@@ -29,6 +29,7 @@ class Contraction(Plan):
     depth: int = field(kw_only=True)
     """How many products make up one sum."""
     constant_weights: bool = field(kw_only=True)
+    """And a constant bias, if there is one."""
 
     # Of the arrays that `operands` gives: what one sample of x spans, and what one sum runs over.
     sample_axes: ClassVar[Shape] = (1, 2, 3)

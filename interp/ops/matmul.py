@@ -18,7 +18,7 @@ from interp.ops.linear import (
 )
 from interp.ops.node import Node
 from interp.ops.registry import operator
-from interp.ops.summation import LINEAR_TYPES, check_bias, choose_arithmetic
+from interp.ops.summation import LINEAR_TYPES, check_bias, choose_arithmetic, has_constant_weights
 
 
 @operator(
@@ -39,7 +39,7 @@ def fully_connected(node: Node) -> FullyConnected:
     check_bias(node, channels)
     node.expect_dtype(node.output, x.dtype, *([np.int16] if x.dtype == np.uint8 else []))
     output = TensorType((*_row_axes(node, x, depth), channels), node.output.dtype)
-    fields: dict[str, Any] = {"depth": depth, "constant_weights": weights.is_constant}
+    fields: dict[str, Any] = {"depth": depth, "constant_weights": has_constant_weights(node)}
     if node.options["weights_format"] != "DEFAULT":
         _check_shuffled(node)
         arithmetic = choose_arithmetic(node, 0, "double")

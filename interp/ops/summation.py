@@ -57,6 +57,11 @@ def check_bias(node: Node, channels: int) -> Tensor | None:
     return bias
 
 
+def has_constant_weights(node: Node) -> bool:
+    bias = node.optional("bias")
+    return node.input("weights").is_constant and (bias is None or bias.is_constant)
+
+
 def convolution_rounding(node: Node) -> Rounding:
     """int16 convolutions sum in 64 bits, unless their bias says that 32 are enough."""
     bias = node.optional("bias")

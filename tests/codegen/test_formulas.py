@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from interp import Quantization
+from interp.ir.dtypes import dtype_named
 from tests.conformance.harness import assert_gives, every_backend, is_native
 from tests.conformance.single import build, conforms, fails_to_run, fed
 
@@ -85,3 +86,16 @@ def test_one_zero_among_the_divisors(size, position):
 def test_a_scale_does_not_move_the_activation_of_wide_integers(kind, dtype):
     x, y = (fed(np.arange(-9, 9) * sign, dtype, Quantization.of(0.25, 3)) for sign in (2, 1))
     conforms(kind, x, y, fused_activation_function="RELU6")
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+def test_narrow_floats_round_as_numpy_does(dtype):
+    ties = (any_floats(1).view(np.uint32) & 0xFFFF9000).view(np.float32)
+    x, dtype = np.concatenate([SPECIAL, ties, any_floats(0)]), dtype_named(dtype)
+    with np.errstate(all="ignore"):
+        narrow = x.astype(dtype)
+        pairs = (x, narrow), (narrow, narrow.astype(np.float32))
+        for given, expected in pairs:
+            module, feed = build("CAST", fed(given), dtype=expected.dtype)
+            assert is_native(module)
+            assert_gives(module, [feed], [[expected]], tolerance=0)

@@ -28,7 +28,7 @@ BINARY = {
 DIVISIONS = {"DIV": "float32 int8 uint8 int32", "FLOOR_DIV FLOOR_MOD": "float32 int32 int64"}
 CASTS = {
     "float32": "int32 uint8 int64 bool float16 complex64",
-    "int32": "float32 int64",
+    "int32": "float32 int64 float16",
     "int64": "float32 int32",
     "bool complex64 float16 float64 uint8": "float32",
 }

@@ -94,6 +94,11 @@ def products(size: Size) -> Iterator[Case]:
         yield single("BATCH_MATMUL", x, x, adj_y=True, **result, form="transposed")
     x, width = Fed((heads, rows, depth)), 4 * depth
     yield single("BATCH_MATMUL", x, Fixed((depth, width)), form="by a constant")
+    for form, dtype in {"by constants": "float32", "hybrid": "int8"}.items():
+        weights = Fixed(
+            (heads, depth, depth), dtype, quantization=dtype == "int8" and Quantization.of(0.01)
+        )
+        yield single("BATCH_MATMUL", x, weights, form=form)
     yield single("BATCH_MATMUL", Fed((heads, 1, depth)), x, adj_y=True, form="of one row")
     yield single("BATCH_MATMUL", *[Fed((rows * rows, 3, 3))] * 2, form="3x3")
     yield single(
@@ -101,6 +106,8 @@ def products(size: Size) -> Iterator[Case]:
     )
     image, taps = Fed((1, rows // 3 + 4, rows // 3 + 4, depth)), Fed((8, 3, 3, depth))
     yield single("CONV_2D", image, taps, Fixed((8,)), form="fed weights")
+    doubled = [1, 2 * image.shape[1], 2 * image.shape[2], 8]
+    yield single("TRANSPOSE_CONV", doubled, taps, image, **STRIDE_2, form="fed weights")
     taps = Fed((1, 3, 3, depth))
     yield single(
         "DEPTHWISE_CONV_2D", image, taps, Fixed((depth,)), depth_multiplier=1, form="fed weights"

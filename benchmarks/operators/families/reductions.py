@@ -65,6 +65,9 @@ def pools(shape: Shape) -> Iterator[Case]:
         for kind, dtype in pairs({"AVERAGE_POOL_2D MAX_POOL_2D": "float32 int8 int16"}):
             yield single(kind, Fed(shape, dtype), **window, form=form)
         yield single("L2_POOL_2D", Fed(shape), **window, form=form)
+    peaks = {"filter_height": 3, "filter_width": 3, "form": "of a heat map"}
+    for dtype in ("float32", "int8"):
+        yield single("MAX_POOL_2D", Fed((1, 4 * shape[1], 4 * shape[2], 1), dtype), **peaks)
     geometry = {
         "window_dimensions": (1, 3, 3, 1),
         "window_strides": (1, 2, 2, 1),

@@ -30,6 +30,11 @@ class NotNative(Exception):
     """There is no generated code for this case, so it is left to `cker`."""
 
 
+def is_opaque(dtype: DType) -> bool:
+    """Whether it is held as an integer's bits, which are only moved and converted."""
+    return dtype == COMPLEX64 or (dtype.kind == "V" and dtype.name == "bfloat16")
+
+
 def unsigned_like(dtype: DType) -> DType:
     """The type that stands in for `dtype` where its elements are only moved."""
     if dtype.hasobject or dtype.itemsize not in (1, 2, 4, 8):
@@ -41,7 +46,7 @@ def unsigned_like(dtype: DType) -> DType:
 def llvm_type(dtype: DType, lanes: int = 1) -> str:
     if lanes > 1:
         return f"<{lanes} x {llvm_type(dtype)}>"
-    if dtype.kind in "biu" or dtype == COMPLEX64:  # which is only moved, joined and taken apart
+    if dtype.kind in "biu" or is_opaque(dtype):
         return "i1" if dtype == BOOL else f"i{8 * dtype.itemsize}"
     if dtype not in _FLOAT_TYPES:
         raise NotNative(dtype)
@@ -64,7 +69,7 @@ def llvm_constant(value: Any, dtype: DType, lanes: int = 1) -> Operand:
 def _splat(bits: bytes, dtype: DType, lanes: int) -> Operand:
     # Keyed by bits, since 0.0 equals -0.0.
     type = llvm_type(dtype)
-    number = np.frombuffer(bits, INT64 if dtype == COMPLEX64 else dtype)[0].item()
+    number = np.frombuffer(bits, unsigned_like(dtype) if is_opaque(dtype) else dtype)[0].item()
     name = f"0x{struct.pack('>d', number).hex()}" if dtype.kind == "f" else str(int(number))
     return Operand(llvm_type(dtype, lanes), name if lanes == 1 else f"splat ({type} {name})")
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
+from cker.arithmetic import bfloat16_bits
 from interp.codegen.emit.assembly import Operand
 from interp.codegen.emit.types import (
     BOOL,
@@ -17,7 +19,9 @@ from interp.codegen.emit.types import (
     INT8,
     INT32,
     UINT8,
+    UINT16,
     NotNative,
+    is_opaque,
     llvm_constant,
     llvm_type,
     llvm_vector,
@@ -55,7 +59,7 @@ def _arithmetic(instructions: dict[str, str], identity: int | None = None) -> tu
 def _comparison(symbol: str) -> Operator:
     def compare(self: Value, other: Number) -> Value:
         a, b = promote(self, other)
-        if a.dtype == COMPLEX64:
+        if is_opaque(a.dtype):
             raise NotNative(symbol, a.dtype)
         if a.dtype == FLOAT32 and a.lanes > 1 and "mve" in a.function.target.features:
             return _helium_comparison(symbol, a, b)
@@ -125,7 +129,7 @@ class Value:
     def __abs__(self) -> Value:
         if self.is_float:
             return self.intrinsic("fabs")
-        return where(self < 0, -self, self) if self.dtype.kind == "i" else self
+        return self if self.dtype.kind in "bu" else where(self < 0, -self, self)
 
     def __bool__(self) -> bool:
         raise TypeError("a value is known only when the code runs")
@@ -163,20 +167,15 @@ class Value:
         old, new = self.dtype, np.dtype(dtype)
         if new == old:
             return self
+        if any(is_opaque(each) or each == FLOAT16 for each in (old, new)):
+            if FLOAT32 not in (old, new):
+                return self.astype(FLOAT32).astype(new)
+            if FLOAT16 not in (old, new):
+                return self._opaque_as_float() if new == FLOAT32 else self._float_as_opaque(new)
+            if not self.function.target.features & {"f16c", "neon"}:
+                raise NotNative(old, new)
         if new == BOOL:
             return self != 0
-        if new == COMPLEX64:
-            real = self.astype(FLOAT32)
-            pairs = (lane + side for lane in range(self.lanes) for side in (0, self.lanes))
-            return real.shuffle(pairs, real.constant(0)).view(new)
-        if old == COMPLEX64:
-            raise NotNative(old, new)
-        if FLOAT16 in (old, new) and not (
-            {old.itemsize, new.itemsize} == {2, 4}
-            and old.kind == new.kind
-            and self.function.target.features & {"f16c", "neon"}
-        ):
-            raise NotNative(old, new)
         grows = old == BOOL or new.itemsize > old.itemsize
         if old.kind == "f" and new.kind == "f":
             instruction = "fpext" if grows else "fptrunc"
@@ -189,6 +188,18 @@ class Value:
         source = self._fenced().llvm
         converted = self.function.builder.cast(instruction, source, llvm_type(new, self.lanes))
         return self.like(converted, new)._fenced()
+
+    def _opaque_as_float(self) -> Value:
+        if self.dtype == COMPLEX64:
+            return self.view(FLOAT32)[::2]
+        return (self.view(UINT16).astype(INT32) << 16).view(FLOAT32)
+
+    def _float_as_opaque(self, dtype: DType) -> Value:
+        if dtype == COMPLEX64:
+            pairs = (lane + side for lane in range(self.lanes) for side in (0, self.lanes))
+            return self.shuffle(pairs, self.constant(0)).view(dtype)
+        bits: Value = bfloat16_bits(self, SimpleNamespace(where=where))
+        return bits.view(dtype)
 
     def _fenced(self) -> Value:
         """For Helium, LLVM may abort as it joins a conversion with a scaling by a power of two."""

@@ -11,7 +11,7 @@ from interp.codegen.emit.division import floor_divide, remainder
 from interp.codegen.emit.maths import polynomial, square_root, whole
 from interp.codegen.emit.transcendental import exp, expm1, log, power, tanh
 from interp.codegen.emit.trigonometry import arctan2, cos, sin
-from interp.codegen.emit.types import BOOL, COMPLEX64, FLOAT32, FLOAT64, NotNative
+from interp.codegen.emit.types import BOOL, COMPLEX64, FLOAT32, FLOAT64, NotNative, is_opaque
 from interp.codegen.emit.value import Number, Value, promote, where
 from interp.ir import Array
 
@@ -80,7 +80,7 @@ def abs(x: Value) -> Value:
 
 
 def real(x: Value) -> Value:
-    return x.view(FLOAT32)[::2] if x.dtype == COMPLEX64 else x
+    return x.astype(FLOAT32) if x.dtype == COMPLEX64 else x
 
 
 def imag(x: Value) -> Value:
@@ -130,6 +130,8 @@ def _extreme(left: Number, right: Number, which: str) -> Value:
     if not isinstance(left, Value):
         left, right = right, left
     a, b = promote(left, right)
+    if is_opaque(a.dtype):
+        raise NotNative(which, a.dtype)
     if a.dtype == BOOL:
         return a & b if which == "min" else a | b
     if not a.is_float:

@@ -8,6 +8,7 @@ from interp.codegen.emit import xp
 from interp.codegen.emit.function import Function
 from interp.codegen.emit.value import Value, multiply_add
 from interp.codegen.kernels.kernel import Arguments, Kernel
+from interp.codegen.kernels.rows import reduce_row
 from interp.codegen.kernels.strided import strided_tasks
 from interp.ir import DType
 
@@ -49,6 +50,32 @@ class MatMul(Kernel):
             for number, total in enumerate(loop.carried[2:]):
                 r, vector = divmod(number, self.vectors)
                 (output + (row + r) * columns + starts[vector]).store(total)
+
+
+@dataclass(frozen=True)
+class DotProducts(Kernel):
+    """A task is a pair of matrices, of which the right one is transposed. A block is a column.
+
+    Arguments: the rows, the depth, which is at least `lanes`, and the columns; the outer loops.
+    """
+
+    dtype: DType
+    lanes: int
+    outer_axes: int
+
+    def emit(self, function: Function, arguments: Arguments) -> None:
+        (rows, depth, columns), lanes = (arguments.size() for _ in range(3)), self.lanes
+        zeros = function.constant(0, self.dtype, lanes)
+        with (
+            strided_tasks(arguments, [self.dtype] * 3, self.outer_axes) as (left, right, output),
+            function.loop(0, rows) as row,
+            function.loop(*arguments.blocks) as column,
+        ):
+            a, b = left + row.index * depth, right + column.index * depth
+            total = reduce_row(
+                depth, zeros, lambda at: (a + at).load(lanes) * (b + at).load(lanes), xp.add
+            )
+            (output + (row.index * columns + column.index)).store(total)
 
 
 def _accumulate(total: Value, a: Value, b: Value) -> Value:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import enum
 
-import numpy as np
-
-from cker.types import Namespace, Operand
+from cker.arithmetic import bfloat16_bits
 from interp.codegen.emit import xp
 from interp.codegen.emit.dots import dot_bfloats, dot_pairs, dot_quads, dot_signed_quads
 from interp.codegen.emit.types import FLOAT32, INT8, INT16, INT32, UINT8, UINT16
@@ -58,10 +56,3 @@ class Product(enum.Enum):
             rounded: Value = bfloat16_bits(x, xp)
             return rounded
         return (x ^ x.constant(0x80) if self.offset(x.dtype) else x).astype(self.operand)
-
-
-def bfloat16_bits(x: Operand, xp: Namespace = np) -> Operand:
-    """The top half of each float32, rounded to nearest with ties to even."""
-    bits = x.view(np.uint32)
-    rounded = (bits + 0x7FFF + ((bits >> 16) & 1)) >> 16
-    return xp.where(xp.isnan(x), 0x7FC0, rounded).astype(np.uint16)

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import operator
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
@@ -12,24 +15,20 @@ from cker.arithmetic import clamped
 from cker.strided import View
 from cker.summation import HybridArithmetic, IntegerArithmetic
 from interp.codegen.emit.types import FLOAT64, INT32, INT64, NotNative
-from interp.codegen.kernels.matmul import MatMul
-from interp.codegen.kernels.rows import row_lanes
-from interp.codegen.launch import Launch, Sweep
-from interp.codegen.lowering.matmul import with_packed_weights
+from interp.codegen.launch import Launch
+from interp.codegen.lowering.matrix_product import matrix_product, transposed
 from interp.codegen.lowering.registry import lowers
-from interp.codegen.lowering.site import Site, constant_data, temporary
-from interp.codegen.lowering.strided import Strided, outer_loops, simplest_axes
+from interp.codegen.lowering.site import Site, temporary
 from interp.codegen.lowering.terms import Term
-from interp.codegen.lowering.tiling import MULTIPLIES_PER_CYCLE, even_share
-from interp.codegen.lowering.tracer import Tracer
-from interp.codegen.target import Target
-from interp.ir import Tensor
+from interp.codegen.lowering.tracer import Buffer, Tracer
+from interp.ir import Shape
 from interp.ops.linear import (
     BatchMatMul,
     Contraction,
     Convolution,
     DepthwiseConvolution,
     FullyConnected,
+    TransposedConvolution,
 )
 from interp.ops.plan import MOST_TRACED_TURNS
 
@@ -37,21 +36,14 @@ _MOST_BYTE_PRODUCTS = 2**15  # whose sum always fits int32
 _MOST_PATCH_ELEMENTS = 2**24
 
 
-@lowers(BatchMatMul)
-def lower_batch_matmul(site: Site, plan: BatchMatMul) -> list[Launch]:
-    weights = site.input(1)
-    if plan.transpose_x or weights.size != plan.depth * site.output.shape[-1]:
-        return lower_computed_weights(site, plan)
-    matrix = constant_data(weights).reshape(weights.shape[-2:])
-    return with_packed_weights(site, plan, matrix if plan.transpose_weights else matrix.T)
-
-
 @lowers(Contraction)  # type: ignore[type-abstract]
 def lower_computed_weights(site: Site, plan: Contraction) -> list[Launch]:
     arithmetic, y = plan.arithmetic, site.output
     if type(plan) not in _SUMS or isinstance(arithmetic, HybridArithmetic):
         raise NotNative(plan)
-    x, weights, *biases = map(Term.of, site.operation.operands)
+    inputs = site.operation.inputs
+    ordered = plan.operands(inputs) if isinstance(plan, TransposedConvolution) else inputs
+    x, weights, *biases = map(Term.of, filter(None, ordered))
     # A size that is dynamic may turn up on any axis.
     dynamic = next((t for t in site.operation.operands if t.dynamic_axes), None)
     tracer = Tracer(site, like=dynamic and temporary((1,), x.dtype, dynamic))
@@ -72,15 +64,15 @@ def lower_computed_weights(site: Site, plan: Contraction) -> list[Launch]:
 
 
 def _batch_matmul(tracer: Tracer, plan: BatchMatMul, x: Term, weights: Term) -> Term:
-    left = _transposed(tracer, x) if plan.transpose_x else x
-    return _product(
-        tracer, left, _transposed(tracer, weights) if plan.transpose_weights else weights
+    left = transposed(tracer, x) if plan.transpose_x else x
+    return matrix_product(
+        tracer, left, transposed(tracer, weights) if plan.transpose_weights else weights
     )
 
 
 def _fully_connected(tracer: Tracer, plan: Contraction, x: Term, weights: Term) -> Term:
     rows, filters = (tracer.reshape(term, (-1, plan.depth)) for term in (x, weights))
-    return _product(tracer, rows, _transposed(tracer, filters))
+    return matrix_product(tracer, rows, transposed(tracer, filters))
 
 
 def _convolution(tracer: Tracer, plan: Convolution, x: Term, weights: Term) -> Term:
@@ -91,13 +83,34 @@ def _convolution(tracer: Tracer, plan: Convolution, x: Term, weights: Term) -> T
 
 
 def _depthwise(tracer: Tracer, plan: DepthwiseConvolution, x: Term, weights: Term) -> Term:
-    if weights.shape[-1] != x.shape[-1] or plan.depth > MOST_TRACED_TURNS:
+    if plan.depth > MOST_TRACED_TURNS:
         raise NotNative(plan)
+    if (repeats := weights.shape[-1] // x.shape[-1]) > 1:
+        copies = Term.of(
+            tracer.tensor(x), View.dense((*x.shape, 1)).broadcast_to((*x.shape, repeats))
+        )
+        x = tracer.reshape(copies, (*x.shape[:-1], -1))
     patches, filters = _patches(tracer, plan, x), Term.of(tracer.tensor(weights))
-    first, *others = (
-        patches[..., *tap, :] * filters[0, *tap] for tap in np.ndindex(plan.window.size)
-    )
-    return sum(others, first)
+    taps = np.ndindex(plan.window.size)
+    return functools.reduce(operator.add, (patches[..., *t, :] * filters[0, *t] for t in taps))
+
+
+def _transposed_convolution(
+    tracer: Tracer, plan: TransposedConvolution, x: Term, weights: Term
+) -> Term:
+    """Taps less than a stride apart never meet, so they can share one of the images to add up."""
+    window, shape = plan.window, plan.outputs[0].shape
+    if math.prod(window.size) > MOST_TRACED_TURNS:
+        raise NotNative(plan)
+    filters = tracer.reshape(tracer.transpose(weights, (3, 1, 2, 0)), (x.shape[-1], -1))
+    products = matrix_product(tracer, tracer.reshape(x, (-1, x.shape[-1])), filters)
+    products = tracer.reshape(products, (*x.shape[:-1], *window.size, -1))
+    images: dict[Shape, Buffer] = defaultdict(lambda: tracer.zeros(shape, x.dtype))
+    for taps in window.taps(shape[1:-1], x.shape[1:-1]):
+        offsets, positions, cells = zip(*taps)
+        image = images[tuple(map(operator.floordiv, offsets, window.stride))]
+        image[:, *cells] = products[:, *positions, *offsets]
+    return functools.reduce(operator.add, list[Term](images.values()))
 
 
 _SUMS: dict[type, Callable[..., Term]] = {
@@ -105,6 +118,7 @@ _SUMS: dict[type, Callable[..., Term]] = {
     FullyConnected: _fully_connected,
     Convolution: _convolution,
     DepthwiseConvolution: _depthwise,
+    TransposedConvolution: _transposed_convolution,
 }
 
 
@@ -112,42 +126,3 @@ def _patches(tracer: Tracer, plan: Convolution | DepthwiseConvolution, x: Term) 
     positions = plan.outputs[0].shape[1:-1]
     padded = plan.window.pad(x, positions, tracer)
     return Term.of(tracer.tensor(padded), plan.window.patch_view(padded.shape, positions))
-
-
-def _transposed(tracer: Tracer, x: Term) -> Term:
-    *batch, rows, columns = range(len(x.shape))
-    return tracer.transpose(x, (*batch, columns, rows))
-
-
-def _product(tracer: Tracer, a: Term, b: Term) -> Term:
-    """The kernel reads the left matrix through any strides, and the right one densely."""
-    left = a.stored or Strided(tracer.tensor(a), View.dense(a.shape))
-    right = Strided(tracer.tensor(b), View.dense(b.shape))
-    shape = (*np.broadcast_shapes(a.shape[:-2], b.shape[:-2]), a.shape[-2], b.shape[-1])
-    output = tracer.temporary(shape, a.dtype)
-    tracer.launches.append(_matrix_product(tracer.target, left, right, output))
-    return Term.of(output)
-
-
-def _matrix_product(target: Target, left: Strided, right: Strided, output: Tensor) -> Launch:
-    *batch, rows, columns = output.shape
-    depth = left.view.shape[-1]
-    operands = [
-        Strided(tensor, View(view.shape[:-2], view.strides[:-2]).broadcast_to(tuple(batch)))
-        for tensor, view in (left, right, Strided(output, View.dense(output.shape)))
-    ]
-    outer = outer_loops(operands, simplest_axes(operands))
-    # Tiles come in few sizes, so that a few kernels serve every sequence length.
-    lanes = row_lanes(columns, target.lanes)
-    vectors = even_share(-(-columns // lanes), max(1, target.registers // 8))
-    most_rows = 8 if 9 * vectors < target.registers else 6
-    tile_rows = most_rows if rows >= most_rows else row_lanes(rows, most_rows)
-    kernel = MatMul(output.dtype, tile_rows, vectors, lanes, outer.axes)
-    arguments = (rows, depth, columns, *left.view.strides[-2:], *outer.arguments)
-    cycles = output.size * depth / lanes / MULTIPLIES_PER_CYCLE
-    sweeps = tuple(
-        Sweep.over_rows(tensor, tensor.size, tensor.size // outer.tasks, outer.tasks, 1)
-        for tensor in (output, left.tensor, right.tensor)
-        if math.prod(tensor.shape[:-2]) == outer.tasks
-    )
-    return Launch(kernel, arguments, outer.tasks, cycles, -(-rows // tile_rows), (), sweeps)

@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cker.arithmetic import bfloat16_bits
 from cker.fixed_point import wide_multiplier
 from cker.summation import Arithmetic, FloatArithmetic, HybridArithmetic, IntegerArithmetic
 from interp.codegen.emit.primitives import can_truncate
 from interp.codegen.emit.types import FLOAT32, NotNative
 from interp.codegen.kernels import finish as finishes
 from interp.codegen.kernels.finish import Finish
-from interp.codegen.kernels.products import Product, bfloat16_bits
+from interp.codegen.kernels.products import Product
 from interp.codegen.lowering.nearest import cheaper_nearest
 from interp.codegen.lowering.requantize import Channels, Finishing
 from interp.codegen.lowering.site import Site, constant_data

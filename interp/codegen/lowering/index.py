@@ -2,7 +2,7 @@
 
 FILES = {
     "BasicLstm": "interp.codegen.lowering.recurrence",
-    "BatchMatMul": "interp.codegen.lowering.computed_weights",
+    "BatchMatMul": "interp.codegen.lowering.batch_matmul",
     "BlockwiseFullyConnected": "interp.codegen.lowering.narrow",
     "Composed": "interp.codegen.lowering.composed",
     "Contraction": "interp.codegen.lowering.computed_weights",

@@ -23,6 +23,7 @@ from interp.ir import Tensor
 from interp.ops.plan import Copy, Elementwise, Lookup, Plan
 
 _SHORT_ROW, _LONG_ROW = 128, 1024
+_BRIEF_PASS = 64  # elements
 _LONGEST_GATHER = 16
 _SHORTEST_COPY = 16  # bytes; any fewer to a turn, and the loop outweighs them
 _LONGEST_WIDE_CHAIN = 24  # a longer one has too much to compile for several vectors at once
@@ -104,7 +105,10 @@ def map_launch(
     row = axes.pop()
     if not chain.links and (transposing := _transpose_launch(target, operands, axes, row)):
         return transposing
-    outer = outer_loops(operands, axes)
+    # Each pass through the innermost of the outer loops starts with a division.
+    is_brief = len(axes) > 1 and axes[-1].extent * row.extent < _BRIEF_PASS
+    swaps = is_brief and axes[-2].extent > 2 * axes[-1].extent
+    outer = outer_loops(operands, [*axes[:-2], axes[-1], axes[-2]] if swaps else axes)
     steps = [step if abs(step) <= LONGEST_SHUFFLED_STEP else None for step in row.strides[:-1]]
     width = target.vector_bytes if chain.links else max(target.vector_bytes, _SHORTEST_COPY)
     lanes = width // min(4, *(dtype.itemsize for dtype in dtypes))
@@ -128,7 +132,8 @@ def map_launch(
     cycles_per_block = 1 + lanes * (steps.count(None) + 2 * len(chain.links) / target.lanes)
     cycles = outer.tasks * blocks * cycles_per_block
     strip = min(lanes, row.extent) if outer.tasks == 1 else row.extent
-    whole = [t for t, _ in filter(_is_whole, (output, *sources))] if _is_whole(output) else []
+    in_order = _is_whole(output) and not swaps
+    whole = [t for t, _ in filter(_is_whole, (output, *sources))] if in_order else []
     sweeps = tuple(Sweep.over_rows(t, t.size, 1, t.size, strip) for t in whole)
     return Launch(kernel, arguments, outer.tasks, cycles, blocks, (), sweeps, outer.tasks == 1)
 

@@ -135,13 +135,11 @@ class Tracer:
         plan = FullyConnected(
             (output,), arithmetic=layer.arithmetic, depth=x.shape[-1], constant_weights=True
         )
-        return self.layer(name, plan, self.tensor(x), lambda: [layer.weights, layer.bias])
+        return self.layer(name, plan, self.tensor(x), layer.weights, layer.bias)
 
-    def layer(
-        self, name: Hashable, plan: Plan, x: Tensor, constants: Callable[[], list[Array | None]]
-    ) -> Term:
+    def layer(self, name: Hashable, plan: Plan, x: Tensor, *constants: Array | None) -> Term:
         """Lower a plan whose other inputs are constant. The name sets it apart within the site."""
-        source, packings = self._site.packed(("layer", name), lambda: _unplanned(constants()))
+        source, packings = self._site.packed(("layer", name), lambda: _unplanned(constants))
         y, lowering = self.temporary(*plan.outputs[0]), find_lowering(type(plan))
         assert lowering
         step = Step(Operation(source.kind, [x, *source.inputs], [y]), plan, source)

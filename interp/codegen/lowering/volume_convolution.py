@@ -17,7 +17,7 @@ from interp.codegen.lowering.registry import lowers
 from interp.codegen.lowering.site import Site, constant_data
 from interp.codegen.lowering.terms import Term
 from interp.codegen.lowering.tracer import Tracer
-from interp.ir import Array, Tensor, TensorType
+from interp.ir import Tensor, TensorType
 from interp.ops.linear import Contraction, Convolution, TransposedConvolution
 from interp.ops.plan import MOST_TRACED_TURNS
 from interp.ops.volume_convolution import VolumeConvolution
@@ -30,17 +30,14 @@ def lower_volume_convolution(site: Site, plan: VolumeConvolution) -> list[Launch
     ):
         raise NotNative(plan.window)
 
-    position, inputs = 2 if plan.transposed else 0, enumerate(site.operation.inputs)
-
-    def constants() -> list[Array | None]:
-        arrays = [t and constant_data(t) if i != position else None for i, t in inputs]
-        _, weights, bias = plan.operands(arrays)
-        filters = np.moveaxis(weights, 1, 3)
-        return [filters.reshape(*filters.shape[:3], -1), bias]
-
-    tracer = Tracer(site, like=site.output)
+    position, tracer = 2 if plan.transposed else 0, Tracer(site, like=site.output)
+    inputs = enumerate(site.operation.inputs)
+    _, weights, bias = plan.operands(
+        [None if i == position else t and constant_data(t) for i, t in inputs]
+    )
+    filters = np.moveaxis(weights, 1, 3).reshape(len(weights), *weights.shape[2:4], -1)
     images = _stacked_frames(tracer, plan, site.input(position))
-    results = tracer.layer("frames", _of_images(plan, images), images, constants)
+    results = tracer.layer("frames", _of_images(plan, images), images, filters, bias)
     tracer.deliver(results, site.output)
     return tracer.finish()
 
