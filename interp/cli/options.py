@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 import interp
-from interp.runtime.settings import BACKENDS
+from interp.runtime.settings import BACKENDS, PRECISIONS
 
 Command = Callable[..., None]
 
@@ -46,6 +46,13 @@ _MODEL_PARAMETERS = [
         metavar="N",
         help="Threads for one run.  [default: the CPUs available; 1 in each worker of a batch]",
     ),
+    click.option(
+        "--precision",
+        type=click.Choice(PRECISIONS),
+        default="float32",
+        show_default=True,
+        help="What float layers may round their operands to, where that is faster.",
+    ),
     signature_option,
     no_optimize_option,
 ]
@@ -71,11 +78,15 @@ class ModelChoice:
     model: str
     backend: str
     threads: int | None
+    precision: str
     signature: str | None
     no_optimize: bool
 
     def load(self, dequantize: bool = False) -> interp.Model:
-        return interp.load(self.model, self.backend, self.threads, not self.no_optimize, dequantize)
+        optimize = not self.no_optimize
+        return interp.load(
+            self.model, self.backend, self.threads, optimize, dequantize, self.precision
+        )
 
     def runner(self, dequantize: bool = False) -> interp.Runner:
         return self.load(dequantize).signature(self.signature)

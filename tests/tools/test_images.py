@@ -117,8 +117,8 @@ def test_int8_values_saved_as_an_image_are_not_taken_for_pixels(tmp_path):
         received(path, values.shape, np.int8)
     np.testing.assert_array_equal(received(path, values.shape, np.int8, holds="int8"), values)
     assert received(path, values.shape, np.int8, holds="uint8")[0, 0] == 256 - 42 - 128
-    Image.fromarray(np.where(values < 0, 255, 0).astype(np.uint8)).save(path)
-    assert received(path, values.shape, np.int8)[0, 0] == 127
+    Image.fromarray(np.where(values < 0, 253, 2).astype(np.uint8)).save(path)  # a scanned drawing
+    assert received(path, values.shape, np.int8)[0, 0] == 125
 
 
 def test_noise_does_not_look_like_int8_values():

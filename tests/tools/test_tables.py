@@ -28,7 +28,7 @@ HALVES = {"dtype": np.int8, "quantization": Quantization.of(0.5)}
     ],
 )
 def test_ways_to_write_the_same_numbers(tmp_path, text):
-    array = received(written(tmp_path, "x.csv", text), (1, 2, 2), columns="all")
+    array = received(written(tmp_path, "x.csv", text), (1, 2, 2))
     assert array.tolist() == [[[0.5, -1.25], [3, 1000.5]]]
 
 
@@ -42,9 +42,7 @@ def test_ways_to_write_the_same_numbers(tmp_path, text):
         ("1,234;2", "two ways.*--decimal"),
         ("0,5\n1,5", "two ways"),
         ("0,1\n2.5,3", "may be a header"),
-        ("b,a\n1,2", "names the columns .'b', 'a'.*--columns"),
-        ("x2,x1\n1,2", "names the columns"),
-        ("b,a,notes\n1,2,", "names the columns"),
+        ("x2,x1,x3\n1,2,3", "columns .'x2', 'x1', 'x3'. are numbered out of order"),
         ("x1,x2\n1,2\n3", "line 3: a cell is empty"),
         ("a,b\n", "no numbers"),
         ("1,2".encode("utf-16"), "not UTF-8"),

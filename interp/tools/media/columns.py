@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Sequence
 
@@ -31,13 +30,12 @@ def choose_columns(
         names = set(map(plain, wanted))
         header = max(headers, key=lambda header: len(names.intersection(map(plain, header))))
         return [_position(header, name) for name in wanted]
-    named = [[header[position] for position in usable] for header in headers]
-    if len(usable) > 1 and named and not any(map(_counts_up, named)):
-        raise SetupError(
-            f"its header names the columns ({_listed(named[0])}), and the model does not say in "
-            f"what order it takes them; give --columns NAME,NAME... in the model's order, or "
-            f"--columns {ALL} if the file has that order"
-        )
+    for header in headers:
+        if _is_shuffled(given := [header[position] for position in usable]):
+            raise SetupError(
+                f"its columns ({_listed(given)}) are numbered out of order; give --columns "
+                f"NAME,NAME... in the model's order, or --columns {ALL} if the file has that order"
+            )
     return usable
 
 
@@ -49,11 +47,11 @@ def _position(header: Sequence[str], name: str) -> int:
     return positions[0]
 
 
-def _counts_up(names: Sequence[str]) -> bool:
-    """Names such as x1, x2 and x3 show their own order."""
+def _is_shuffled(names: Sequence[str]) -> bool:
+    """Names such as x1, x2 and x3 show their own order. A countdown, as of lags, is one too."""
     stems = {re.sub(r"\d+", "#", plain(name)) for name in names}
     numbers = [tuple(map(int, re.findall(r"\d{1,9}", name))) for name in names]
-    return len(stems) == 1 and all(a < b for a, b in itertools.pairwise(numbers))
+    return len(stems) == 1 and numbers not in (sorted(numbers), sorted(numbers, reverse=True))
 
 
 def _listed(names: Sequence[str]) -> str:

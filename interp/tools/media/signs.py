@@ -9,6 +9,7 @@ _CLEARLY_SMOOTHER = 0.8
 _SMALL_STEP = 16
 _LEAST_WRAPS = 32  # noise may well have fewer, and no crossing
 _MOST_CROSSINGS = 0.1  # for each wrap
+_MOST_EXTREMES = 0.5  # of the pixels
 
 
 def look_unsigned(values: Array, layout: Layout) -> bool:
@@ -29,4 +30,5 @@ def look_signed(grey: Array) -> bool:
     low, high = np.minimum(left, right), np.maximum(left, right)
     wraps = np.count_nonzero((high - low > 255 - _SMALL_STEP) & (low > 0) & (high < 255))
     crossings = np.count_nonzero((high - low <= _SMALL_STEP) & (low < 128) & (high >= 128))
-    return bool(wraps >= _LEAST_WRAPS and crossings < _MOST_CROSSINGS * wraps)
+    is_drawing = np.mean((grey < _SMALL_STEP) | (grey > 255 - _SMALL_STEP)) > _MOST_EXTREMES
+    return bool(not is_drawing and wraps >= _LEAST_WRAPS and crossings < _MOST_CROSSINGS * wraps)
