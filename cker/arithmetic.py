@@ -55,10 +55,6 @@ def reciprocal(x: Operand, *, xp: Namespace = np) -> Operand:
     return 1 / x
 
 
-def sign(x: Operand, *, xp: Namespace = np) -> Operand:
-    return xp.where(x > 0, 1, xp.where(x < 0, -1, x))
-
-
 def call(*operands: Operand, name: str, xp: Namespace = np) -> Operand:
     """Apply the function that numpy knows by this name."""
     return getattr(xp, name)(*operands)

@@ -1,5 +1,6 @@
 """The integer arithmetic that quantised operators share, rounding as TFLite's reference does."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -37,8 +38,9 @@ def quantize_multipliers(real: npt.ArrayLike) -> Multiplier:
     return Multiplier(*(np.where(vanishes, 0, x).astype(np.int32) for x in (mantissa, exponent)))
 
 
+@functools.lru_cache(1024)
 def quantize_multiplier(real: float) -> Multiplier:
-    """The nearest multiplier to one value, in Python integers."""
+    """The nearest multiplier to one value, in Python integers. Formulas ask on every call."""
     return Multiplier(*map(int, quantize_multipliers(real)))
 
 

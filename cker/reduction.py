@@ -7,6 +7,7 @@ import numpy as np
 
 from cker.affine import Affine, centre, multiplier_of, store
 from cker.fixed_point import Multiplier, rescale, rescale_wide
+from cker.rows import over_rows
 from cker.types import Array, Namespace, Operand, Shape
 
 Combination: TypeAlias = Literal["add", "multiply", "maximum", "minimum"]
@@ -25,9 +26,12 @@ def identity(combination: Combination, dtype: np.dtype[Any]) -> float:
 
 def reduce(x: Array, axes: Shape, combination: Combination, dtype: np.dtype[Any]) -> Array:
     """Combine in `dtype`. The axes are kept, with a size of 1."""
-    initial = identity(combination, dtype)
-    totals = getattr(np, combination).reduce(x, axes, dtype, keepdims=True, initial=initial)
-    return np.asarray(totals)
+    initial, combine = identity(combination, dtype), getattr(np, combination)
+
+    def along(x: Array, axes: Shape | int) -> Array:
+        return np.asarray(combine.reduce(x, axes, dtype, keepdims=True, initial=initial))
+
+    return over_rows(along, x) if axes == (x.ndim - 1,) else along(x, axes)
 
 
 def average(total: Operand, count: Operand, xp: Namespace = np) -> Operand:
@@ -76,13 +80,14 @@ def cumulative_sum(x: Array, accumulator: np.dtype[Any], exclusive: bool, revers
     """Along the middle one of three axes. If `exclusive`, a sum leaves its own element out."""
     direction = np.s_[:, :: -1 if reverse else 1]
     terms, sums = x[direction], np.zeros(x.shape, accumulator)
-    np.cumsum(terms[:, :-1] if exclusive else terms, 1, accumulator, out=sums[:, int(exclusive) :])
+    sums[:, int(exclusive) :] = terms[:, :-1] if exclusive else terms
+    np.add.accumulate(sums, 1, accumulator, out=sums)
     return sums[direction]
 
 
 def position_of_extreme(x: Array, axis: int, largest: bool) -> Operand:
     """The first position of the largest or smallest value. NaN counts only if all values are."""
-    if x.dtype.kind != "f":
+    if x.dtype.kind != "f" or not np.isnan(x).any():
         return x.argmax(axis) if largest else x.argmin(axis)
     extreme = (np.fmax if largest else np.fmin).reduce(x, axis, keepdims=True)
     return (x == extreme).argmax(axis)

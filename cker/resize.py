@@ -90,9 +90,8 @@ def blend_signed(*operands: Operand, xp: Namespace = np) -> Operand:
     wide = np.int32 if dtype.itemsize == 1 else np.int64
     total = _between(left.astype(wide), right.astype(wide), across)
     half = _ONE * _ONE // 2
-    return (xp.where(total < 0, total + (half - 1), total + half) >> 2 * FRACTION_BITS).astype(
-        dtype
-    )
+    sign = total >> (8 * total.dtype.itemsize - 1)
+    return ((total + half + sign) >> 2 * FRACTION_BITS).astype(dtype)
 
 
 def bilinear(

@@ -1,5 +1,6 @@
 """Functions of each row along the last axis that need one total of that row."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -51,6 +52,7 @@ def distances(x: Operand, highest: Operand) -> Operand:
 
 def over_rows(function: Callable[[Array, int], Array], x: Array) -> Array:
     """`function(x, -1)`, but with many short rows turned into columns."""
-    if x.shape[-1] >= _SHORT_ROW or x.size < _SHORT_ROW * x.shape[-1]:
+    *outer, length = x.shape
+    if not 0 < length < _SHORT_ROW <= math.prod(outer):
         return function(x, -1)
-    return function(x.reshape(-1, x.shape[-1]).T.copy(), 0).T.reshape(x.shape)
+    return function(x.reshape(-1, length).T.copy(), 0).T.reshape(*outer, -1)

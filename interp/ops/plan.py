@@ -5,6 +5,7 @@ The kinds here serve many families. A family with a loop of its own defines its 
 
 from __future__ import annotations
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -12,12 +13,15 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from cker.mapping import in_pieces, tabulated_pairs
 from cker.strided import View
 from cker.types import Namespace, Operand
 from interp.ir import Array, Graph, Tensor, TensorType
 
 Arrays: TypeAlias = Sequence[Any]
 """One C-contiguous array for each operand, or None for an input that is left out."""
+
+_FEWEST_TABULATED = 512  # elements, for which numpy is worth a table of 65,536 entries
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +75,13 @@ class Traced(Computed):
 class WideLookup(Computed):
     """An elementwise function of one int16 input, which generated code looks up."""
 
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        if outputs[0].size < _FEWEST_TABULATED:
+            super().invoke(inputs, outputs)
+        else:
+            in_pieces(self.table.take, [inputs[0].view(np.uint16)], outputs[0])
+
+    @functools.cached_property
     def table(self) -> Array:
         """The results, indexed by the input read as unsigned."""
         every_value = np.arange(1 << 16, dtype=np.uint16).view(np.int16)
@@ -121,7 +132,15 @@ class Elementwise(Plan):
     formula: Formula
 
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
-        outputs[0][...] = self.formula(*inputs)
+        function = self.formula.__call__
+        are_bytes = len(inputs) == 2 and inputs[0].dtype.char in "bB" and inputs[1].itemsize == 1
+        if are_bytes and outputs[0].size >= _FEWEST_TABULATED:
+            function = self._tabulated(inputs[0].dtype, inputs[1].dtype)
+        in_pieces(function, inputs, outputs[0])
+
+    @functools.cached_property
+    def _tabulated(self) -> Callable[..., Callable[..., Operand]]:
+        return functools.cache(functools.partial(tabulated_pairs, self.formula.__call__))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +150,7 @@ class Lookup(Plan):
     table: Array
 
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
-        outputs[0][...] = self.table.take(inputs[0].view(np.uint8))
+        in_pieces(self.table.take, [inputs[0].view(np.uint8)], outputs[0])
 
 
 class Move(NamedTuple):

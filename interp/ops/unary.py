@@ -165,7 +165,7 @@ def prepare_square(node: Node) -> Plan:
 
 @operator("SIGN", inputs=_INPUT, types=(*NARROW_FLOATS, np.float64, np.int32))
 def prepare_sign(node: Node) -> Plan:
-    return mapped(node, arithmetic.sign)
+    return mapped(node, arithmetic.call, name="sign")
 
 
 @operator(*_NUMPY_NAMES, inputs=_INPUT, types=NARROW_FLOATS)

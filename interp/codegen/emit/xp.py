@@ -79,6 +79,10 @@ def abs(x: Value) -> Value:
     return where(is_infinite, math.inf, sqrt(a * a + b * b)).astype(FLOAT32)
 
 
+def sign(x: Value) -> Value:
+    return where(x != x, x, (x > 0).astype(x.dtype) - (x < 0).astype(x.dtype))
+
+
 def real(x: Value) -> Value:
     return x.astype(FLOAT32) if x.dtype == COMPLEX64 else x
 
@@ -107,8 +111,8 @@ def rint(x: Value) -> Value:
     return whole(_expect_floats(x), "rint")
 
 
-def copysign(magnitude: Number, sign: Number) -> Value:
-    first, second = promote(magnitude, sign)
+def copysign(magnitude: Number, signed: Number) -> Value:
+    first, second = promote(magnitude, signed)
     return _expect_floats(first).intrinsic("copysign", second)
 
 

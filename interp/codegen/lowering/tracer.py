@@ -48,7 +48,7 @@ def lower_traced(site: Site, plan: Traced) -> list[Launch]:
 
 @lowers(WideLookup)
 def lower_wide_lookup(site: Site, plan: WideLookup) -> list[Launch]:
-    tracer, table = Tracer(site, like=site.output), site.packed("table", plan.table)
+    tracer, table = Tracer(site, like=site.output), site.packed("table", lambda: plan.table)
     tracer.write(tracer.take(table, Term.of(site.input(0)), mode="wrap"), Term.of(site.output))
     return tracer.launches
 
