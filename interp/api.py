@@ -133,6 +133,7 @@ class Runner:
     ) -> None:
         self.module = engine.module
         self.graph = entry.graph
+        self.precision = engine.backend.precision
         self.inputs = entry.inputs
         self.outputs = entry.outputs
         self._engine = engine

@@ -123,7 +123,7 @@ def _outputs(runner: Runner, reader: Reader, samples: DataSet) -> Sequence[Port]
 
 def _fingerprint(job: Job, samples: DataSet, truths: list[Truth] | None) -> str:
     digest, parts = hashlib.sha256(write_tflite(job.model.module)), samples.parts
-    digest.update(ascii((job.signature, job.reading, job.form)).encode())
+    digest.update(ascii((job.model.precision, job.signature, job.reading, job.form)).encode())
     for text in (*(part.fingerprint for part in parts), *(truth.text for truth in truths or ())):
         digest.update(ascii(text).encode())
     return digest.hexdigest()
