@@ -96,6 +96,8 @@ class Launch:
     """If it makes one whole tensor from front to back: that, and then the inputs that keep pace."""
     sweeps_blocks: bool = False
     """Whether the strips of its sweeps are its blocks, and not its tasks."""
+    border_bytes: int = 0
+    """How much of its constants only the strips at an image's border read."""
 
     @property
     def strips(self) -> int:

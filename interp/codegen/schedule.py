@@ -53,6 +53,7 @@ class Scheduler:
                 break
             others = launch.unswept
             weight_bytes += sum(tensor.nbytes for tensor in others if tensor.is_constant)
+            weight_bytes -= launch.border_bytes
             has_state = any(tensor.is_variable for tensor in launch.tensors)
             if made & others or has_state or weight_bytes > self._cache // 2:
                 break

@@ -81,11 +81,12 @@ def lower_depthwise(site: Site, plan: DepthwiseConvolution) -> list[Launch]:
     kernel, cycles = _ranked_variants(plainest, rows, site.target)[: site.tile_rank + 1][-1]
     kernel = replace(kernel, epilogue=ending.epilogue(kernel.cell_channels))
 
+    padding = np.full(columns * channels, source.zero, repeated.dtype)
     layout = (tuple(kernel.lines.patterns), kernel.weight_stride)
     arguments: tuple[Argument, ...] = (
         At(repeated),
         source_rows,
-        constant(np.full(columns * channels, source.zero, repeated.dtype)),
+        constant(padding),
         site.packed(layout, lambda: _pack(summing, kernel)),
         rows,
         *ending.arguments(kernel.epilogue, range(channels)),
@@ -97,8 +98,9 @@ def lower_depthwise(site: Site, plan: DepthwiseConvolution) -> list[Launch]:
     read = Sweep.over_rows(
         repeated, repeated.size // images, columns * channels, rows, kernel.tile.rows, window
     )
+    sweeps = (made, read, *ending.sweeps(made))
     launch = Launch(
-        kernel, arguments, tasks, images * cycles, sweeps=(made, read, *ending.sweeps(made))
+        kernel, arguments, tasks, images * cycles, sweeps=sweeps, border_bytes=padding.nbytes
     )
     return [*source.launches, *repeating, launch]
 
