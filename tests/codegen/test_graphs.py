@@ -107,7 +107,7 @@ def test_bands_and_threads_change_no_bit(arithmetic, rng):
 def test_a_chain_over_few_channels(shape):
     rng, builder = np.random.default_rng(0), interp.Builder()
     x, other = (builder.input(name, shape, np.float32) for name in "xy")
-    mean, gain = (random_array(rng, shape[-1:], np.float32) for _ in range(2))
+    mean, gain = random_array(rng, shape[-1:], np.float32), builder.input("gain", shape[-1:], "f4")
     y = builder.op("MUL", builder.op("SUB", x, mean), gain)
     module = builder.module(builder.op("ADD", builder.op("MAXIMUM", y, np.float32(0.5)), other))
     assert_conforms(module, random_inputs(rng, module))

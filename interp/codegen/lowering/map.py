@@ -1,4 +1,4 @@
-"""Lower elementwise plans and copies to the map kernel."""
+"""Launch the map kernel, and lower copies to it."""
 
 from __future__ import annotations
 
@@ -14,51 +14,19 @@ from interp.codegen.kernels.map import LONGEST_SHUFFLED_STEP, Map, MapInput
 from interp.codegen.kernels.rows import row_lanes
 from interp.codegen.kernels.transpose import Transpose
 from interp.codegen.launch import At, Launch, Sweep
-from interp.codegen.lowering.chains import can_emit, is_link, plan_chain
+from interp.codegen.lowering.chains import can_emit
 from interp.codegen.lowering.registry import lowers
-from interp.codegen.lowering.site import Site, constant, constant_data, static_size
+from interp.codegen.lowering.site import Site, constant, static_size
 from interp.codegen.lowering.strided import Axis, Strided, outer_loops, simplest_axes
 from interp.codegen.target import Target
 from interp.ir import Tensor
-from interp.ops.plan import Copy, Elementwise, Lookup, Plan
+from interp.ops.plan import Copy
 
-_SHORT_ROW, _LONG_ROW = 128, 1024
 _BRIEF_PASS = 64  # elements
 _LONGEST_GATHER = 16
 _SHORTEST_COPY = 16  # bytes; any fewer to a turn, and the loop outweighs them
 _LONGEST_WIDE_CHAIN = 24  # a longer one has too much to compile for several vectors at once
 _PLAIN_COPY = Chain()
-
-
-@lowers(Elementwise, Lookup)
-def lower_elementwise(site: Site, plan: Plan) -> list[Launch]:
-    if not is_link(site.step, site.target):
-        raise NotNative(plan)
-    shape = site.output.shape
-    tail = site.fuse(lambda s: is_link(s, site.target) and s.operation.outputs[0].shape == shape)
-    steps = [site.step, *tail]
-    chain, inputs, tables = plan_chain(steps)
-    *sources, output = _in_long_rows([*inputs, steps[-1].operation.outputs[0]], site)
-    return [map_launch(site.target, sources, output, chain, tables)]
-
-
-def _in_long_rows(tensors: Sequence[Tensor], site: Site) -> list[Strided]:
-    """Constants for a few channels would make each pixel a row, so they are repeated for many."""
-    shape, size = site.output.shape, site.output.size
-    partial = [tensor for tensor in tensors if 1 < tensor.size < size]
-    are_short = all(t.is_constant and t.size == t.shape[-1] < _SHORT_ROW for t in partial)
-    if not (partial and are_short) or site.target.is_microcontroller:
-        return [Strided(t, View.dense(t.shape).broadcast_to(shape)) for t in tensors]
-    lengths = range(shape[-1], _LONG_ROW, shape[-1])
-    length = max(length for length in lengths if size % length == 0)
-
-    def in_rows(tensor: Tensor) -> Strided:
-        strides = (length, 1) if tensor.size == size else (0, int(tensor.size > 1))
-        if tensor in partial:
-            tensor = constant(np.resize(constant_data(tensor), length)).tensor
-        return Strided(tensor, View((size // length, length), strides))
-
-    return list(map(in_rows, tensors))
 
 
 @lowers(Copy)
