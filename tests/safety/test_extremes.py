@@ -6,7 +6,7 @@ import pytest
 import interp
 from interp.formats import write_tflite
 from interp.limits import applying
-from tests.conformance.harness import assert_same, random_inputs
+from tests.conformance.harness import assert_same, random_array, random_inputs
 from tests.conformance.layers import add_input, add_layer
 from tests.safety.guards import guarding
 from tests.safety.isolation import assert_each_ends_well
@@ -76,6 +76,45 @@ def long_axes(builder, rng, arithmetic):
     return builder.op(kind, x, *operands)
 
 
+def rows(builder, rng, arithmetic):
+    x = add_input(builder, rng, some_vast(rng, 1, 1, 2, 3), "float32")
+    kind, operands, options = [
+        ("CUMSUM", [int(rng.integers(4))], {}),
+        ("LOG_SOFTMAX", [], {}),
+        ("SOFTMAX", [], {"beta": 1.0}),
+        ("ARG_MAX", [int(rng.integers(4))], {"dtype": np.int32}),
+        ("LOCAL_RESPONSE_NORMALIZATION", [], {"radius": vast(rng), "bias": 1.0, "beta": 0.5}),
+        ("RFFT2D", [[1 << vast(rng).bit_length() - 1, 4][:: rng.choice([1, -1])]], {}),
+    ][rng.integers(6)]
+    return builder.op(kind, x, *operands, **options)
+
+
+def indexed(builder, rng, arithmetic):
+    count, height, width = some_vast(rng, 3, 4, 2)
+    x = add_input(builder, rng, (count, width), "float32")
+    ids = builder.op("FLOOR_MOD", builder.input("ids", (count,), np.int32), height)
+    make = [
+        lambda: builder.multi_op("TOPK_V2", 2, x, min(width, height))[1],
+        lambda: builder.op("UNSORTED_SEGMENT_SUM", x, ids, height),
+        lambda: builder.op("UNSORTED_SEGMENT_MAX", x, ids, height),
+        lambda: builder.op(
+            "SCATTER_ND", builder.op("RESHAPE", ids, [-1, 1]), x, [height, width], dtype=x.dtype
+        ),
+        lambda: builder.op("ONE_HOT", ids, height, 1.0, 0.0, dtype=x.dtype, axis=-1),
+        lambda: builder.op("MATRIX_DIAG", x),
+    ]
+    return make[rng.integers(len(make))]()
+
+
+def volume(builder, rng, arithmetic):
+    stride, gap, *size, channels = some_vast(rng, 1, 1, 3, 3, 3, 2)
+    x = add_input(builder, rng, (1, *size, channels), "float32")
+    weights = random_array(rng, (2, 2, 2, min(channels, 70_000), 2), np.float32)
+    axis = rng.choice(["d", "h", "w"])
+    options = {f"stride_{each}": 1 for each in "dhw"} | {f"stride_{axis}": stride}
+    return builder.op("CONV_3D", x, weights, **options, **{f"dilation_{axis}_factor": gap})
+
+
 def compare(case):
     make, seed = case
     rng, builder = np.random.default_rng(seed), interp.Builder()
@@ -93,7 +132,9 @@ def compare(case):
     return "agreed"
 
 
-@pytest.mark.parametrize("make", [window, padding, transposed, resize, long_axes])
+@pytest.mark.parametrize(
+    "make", [window, padding, transposed, resize, long_axes, rows, indexed, volume]
+)
 def test_absurd_sizes(make):
     cases = [(make, seed) for seed in seeds("INTERP_EXTREMES", 6)]
     assert assert_each_ends_well(compare, cases)["agreed"]
