@@ -21,13 +21,15 @@ def symmetric_grid(low: Operand, high: Operand, xp: Namespace = np) -> Grid:
     """For values from `low` to `high`, a range that includes zero."""
     magnitude = xp.maximum(-low, high)
     magnitude = xp.where(magnitude == 0, 127, magnitude)
-    return Grid(magnitude / 127, 127 / magnitude, np.float32(-127), np.float32(127))
+    return Grid(
+        _nan_if_infinite(magnitude / 127), 127 / magnitude, np.float32(-127), np.float32(127)
+    )
 
 
 def asymmetric_grid(low: Operand, high: Operand, xp: Namespace = np) -> Grid:
     wide_scale = xp.where(low == high, 255, high - low).astype(np.float64) / 255
     zero_point = xp.clip(round_half_away(-128 - low / wide_scale, xp), -128, 127).astype(np.float32)
-    scale = wide_scale.astype(np.float32)
+    scale = _nan_if_infinite(wide_scale.astype(np.float32))
     return Grid(scale, 1 / scale, -128 - zero_point, 127 - zero_point)
 
 
@@ -48,6 +50,11 @@ def quantize_asymmetric(x: Array, axes: Shape) -> tuple[Array, Array]:
     """As `quantize_symmetric`, with 255 steps over each slice's range, counted from zero."""
     grid = asymmetric_grid(*_range(x, axes))
     return np.trunc(untruncated_steps(x, grid)), grid.scale
+
+
+def _nan_if_infinite(scale: Operand) -> Operand:
+    """An infinite scale would give infinities of either sign, which an activation may hide."""
+    return scale + (scale - scale)
 
 
 def _range(x: Array, axes: Shape) -> tuple[Array, Array]:

@@ -137,3 +137,14 @@ def test_a_slice_that_clamps_an_axis_leaves_it_dynamic():
     model = interp.load(builder.module(y))
     assert model.outputs[0].shape_signature == (-1, 1, 5)
     assert [y.shape for y in model.run(np.ones((1, 5, 1))).values()] == [(1, 1, 5)]
+
+
+@pytest.mark.parametrize("kind", ["CONV_2D", "FULLY_CONNECTED"])
+@pytest.mark.parametrize("value", [np.inf, -np.inf, np.nan])
+def test_a_hybrid_layer_hides_no_infinity(kind, value):
+    rng, builder = np.random.default_rng(0), Builder()
+    x, shape = builder.input("x", (1, 1, 1, 8)), (20, 1, 1, 8) if kind == "CONV_2D" else (20, 8)
+    y = add_layer(builder, rng, kind, x, shape, "hybrid", fused_activation_function="RELU6")
+    feed = np.float32([value, 1, 2, 3, -4, 5, 6, 7]).reshape(x.shape)
+    for name, model in every_backend(write_tflite(builder.module(y))):
+        assert np.isnan(*model.run(feed).values()).all(), name
