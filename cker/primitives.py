@@ -37,7 +37,7 @@ def fused(formula: Callable[..., Any], *operands: Array, **parameters: Hashable)
 
 def strided(x: Array, view: View) -> Array:
     """The caller vouches that the view fits."""
-    return view.of(np.ascontiguousarray(x))
+    return view.of(np.ascontiguousarray(x)) if view.size else np.empty(view.shape, x.dtype)
 
 
 def pick(table: Array, positions: Array) -> Array:

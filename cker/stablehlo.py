@@ -70,8 +70,9 @@ def scatter(
     """Combine updates into `x` in order, or replace with them. Those outside it are dropped."""
     coordinates = windows.coordinates(windows.starts(indices, xp), len(x.shape))
     positions = _positions(coordinates, x.shape)
-    for at, size in zip(coordinates, x.shape):
-        positions = xp.where((at >= 0) & (at < size), positions, -1)
+    for axis in {*windows.started_axes, *windows.operand_axes}:
+        is_inside = (coordinates[axis] >= 0) & (coordinates[axis] < x.shape[axis])
+        positions = xp.where(is_inside, positions, -1)
     base, rows = (xp.reshape(each, (math.prod(each.shape), 1)) for each in (x, updates))
     return [xp.scatter(base, windows.flattened(positions, xp), rows, combination)]
 

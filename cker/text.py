@@ -42,7 +42,9 @@ def project(
     Unless it is `dense`, each row of these signs is one binary number, in a range of its own.
     """
     (rows, bits), count = seeds.shape, items.shape[0]
-    if items.dtype.kind not in "iuf":
+    if items.dtype == np.bool:
+        items = items.astype(np.uint8)
+    elif items.dtype.kind not in "iuf":
         stored = _as_bytes(items)
         items = stored[: len(stored) - len(stored) % count]
     items = xp.reshape(items, (count, -1))

@@ -6,6 +6,7 @@ from cker.affine import Affine
 from cker.detection import Detector, Suppression
 from cker.soft_suppression import non_max_suppression
 from interp.ir import Tensor, TensorType
+from interp.limits import current_limits
 from interp.ops.composed import Composed
 from interp.ops.custom_options import integer_option, nonzero_option, real_option
 from interp.ops.elementwise import affine
@@ -22,13 +23,13 @@ class Suppress(Computed):
 
 
 @operator("NON_MAX_SUPPRESSION_V4", inputs=_NMS_ROLES, outputs=2, types=("float32",))
-def prepare_hard_suppression(node: Node) -> Computed:
+def prepare_hard_suppression(node: Node) -> Suppress:
     indices, _, count = _suppression_outputs(node)
     return Suppress((indices, count), lambda *inputs: non_max_suppression(*inputs)[::2])
 
 
 @operator("NON_MAX_SUPPRESSION_V5", inputs=(*_NMS_ROLES, "sigma"), outputs=3, types=("float32",))
-def prepare_soft_suppression(node: Node) -> Computed:
+def prepare_soft_suppression(node: Node) -> Suppress:
     _check_scalar(node, "sigma", "float32")
     return Suppress(_suppression_outputs(node), non_max_suppression)
 
@@ -40,7 +41,14 @@ def _suppression_outputs(node: Node) -> tuple[TensorType, ...]:
     for role, dtype in zip(_NMS_ROLES[2:], ("int32", "float32", "float32")):
         _check_scalar(node, role, dtype)
     shape = node.integers(limit)
+    _check_comparisons(node, scores.size, *shape)
     return TensorType(shape, limit.dtype), TensorType(shape, scores.dtype), limit.type
+
+
+def _check_comparisons(node: Node, boxes: int, limit: int, rounds: int = 1) -> None:
+    """Each box that is selected may be compared with every other."""
+    work = rounds * boxes * min(boxes, limit)
+    current_limits().check("work", work, f"{node.operation.label}: its work")
 
 
 def _check_scalar(node: Node, role: str, dtype: str) -> None:
@@ -78,6 +86,7 @@ def prepare_detection_postprocess(node: Node) -> Composed:
         classes_per_box=classes_per_box,
         boxes_per_class=integer_option(node, "detections_per_class", 1) if by_class else None,
     )
+    _check_comparisons(node, count, max_boxes, classes if by_class else 1)
     outputs = tuple(TensorType(shape, np.dtype(np.float32)) for shape in shapes)
     return Composed(outputs, detector.detect)
 

@@ -96,3 +96,8 @@ def test_the_classes_must_fit_the_scores():
     module = detector(np.random.default_rng(0), np.float32, background=2)
     with pytest.raises(interp.ModelError, match=r"scores .*expected shape"):
         interp.load(module)
+
+
+def test_the_comparisons_count_as_work():
+    with pytest.raises(interp.LimitError, match="its work"):
+        interp.load(suppression(1000, np.int32(100)), limits=interp.Limits(work=99_999))

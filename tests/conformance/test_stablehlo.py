@@ -89,3 +89,16 @@ def test_refusals():
     refused("expected shape", "STABLEHLO_SCATTER", x, indices, zeros(2, 2, 2, 2), **scatter)
     scatter["update_computation_subgraph_index"] = update_computation("SUB", "float32")
     refused("must replace", "STABLEHLO_SCATTER", x, indices, updates, **scatter)
+
+
+def test_scatter_along_an_axis_that_has_neither_a_start_nor_a_window():
+    axes = dict(zip(SCATTER_AXES, ((), (0, 1), (1,), 1)))
+    axes["update_computation_subgraph_index"] = update_computation(None, "float32")
+    operands = zeros(2, 2), fed([[1], [2]], np.int32), fed([5, 6], np.float32)
+    gives(np.float32([[0, 5], [0, 0]]), "STABLEHLO_SCATTER", *operands, **axes)
+
+
+def test_gather_with_no_starts():
+    axes = dict(zip(GATHER_AXES, ((1,), (0,), (0, 1), 1)))
+    operands = zeros(2, 2), zeros(0, 2, dtype=np.int32)
+    gives(np.zeros((0, 2), np.float32), "STABLEHLO_GATHER", *operands, slice_sizes=(1, 2), **axes)
