@@ -105,6 +105,7 @@ def assert_gives(source, feeds, expected, tolerance=FLOAT_TOLERANCE):
     for device in TESTED_DEVICES:
         # An export takes only the shapes that the model stores.
         shapes = [port.shape for port in model.inputs]
+        feeds, expected = (feeds, expected) if shapes else (feeds[:1], expected[:1])  # it runs once
         if all([np.shape(array) for array in feed] == shapes for feed in feeds):
             with contextlib.suppress(interp.UnsupportedError):
                 assert_export_gives(device, source, feeds, expected, tolerance, optimize=False)

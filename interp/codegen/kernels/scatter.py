@@ -36,7 +36,7 @@ class ScatterRows(Kernel):
         with function.loop(0, count) as loop:
             position = (positions + loop.index).load().astype(INT64)
             # Read as unsigned, a negative position is too large.
-            with function.when(position.view(np.uint64) < height.view(np.uint64)):
+            with function.when(position.view(np.uint64) < height.astype(np.uint64)):
                 old, new = matrix + position * self.width, rows + loop.index * self.width
                 with function.loop(0, self.width - rest, lanes) as columns:
                     self._update(old + columns.index, new + columns.index, lanes)

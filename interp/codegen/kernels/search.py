@@ -36,11 +36,12 @@ class Bisect(Kernel):
             value = (values + place).load()
             with function.repeat([length.constant(0), length], enters=length > 1) as turn:
                 first, left = turn.carried
-                middle, rest = first + (left >> 1), left - (left >> 1)
-                turn.carried = [where(value < (row + middle).load(), first, middle), rest]
-                turn.again = rest > 1
+                half = left >> 1
+                # LLVM would make a choice into a branch, which no CPU can predict.
+                mask = (value < (row + first + half).load()).astype(half.dtype) - 1
+                turn.carried, turn.again = [first + (half & mask), left - half], left - half > 1
             first = turn.carried[0]
-            (counts + place).store(first + ~(value < (row + first).load()))
+            (counts + place).store(first.astype(INT64) + ~(value < (row + first).load()))
 
 
 @dataclass(frozen=True)

@@ -121,8 +121,9 @@ def _transpose_launch(
     dtype = unsigned_like(operands[0].tensor.dtype)
     outer = outer_loops(operands, [axis for axis in axes if axis is not across])
     is_narrow = row.extent <= LONGEST_SHUFFLED_STEP and across.strides[1] == row.extent
-    most = row_lanes(target.registers // 2, target.vector_bytes // dtype.itemsize)
-    columns = row_lanes(across.extent, target.vector_bytes // dtype.itemsize if is_narrow else most)
+    lanes = max(1, target.vector_bytes // dtype.itemsize)
+    most = lanes if is_narrow else row_lanes(target.registers // 2, lanes)
+    columns = row_lanes(across.extent, most)
     rows = row.extent if is_narrow else row_lanes(row.extent, columns)
     kernel = Transpose(dtype, rows, columns, outer.axes, is_narrow)
     arguments = (row.extent, across.extent, row.strides[0], across.strides[1], *outer.arguments)
