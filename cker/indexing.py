@@ -157,9 +157,9 @@ def count_segments(ids: Operand, xp: Namespace = primitives) -> Operand:
     if not ids.shape[0]:
         return np.zeros(1, np.int64)
     ids = ids.astype(np.int64)
-    for rises in (ids[..., :1], ids[..., 1:] - ids[..., :-1])[: ids.shape[0]]:
-        xp.expect((rises == 0) | (rises == 1), "the ids do not count up from 0")
-    return ids[..., -1:] + 1
+    rises = ids - xp.concatenate([np.zeros(1, np.int64), ids[:-1]], axis=-1)
+    xp.expect((rises == 0) | (rises == 1), "the ids do not count up from 0")
+    return ids[-1:] + 1
 
 
 def combine_embeddings(

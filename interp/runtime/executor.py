@@ -56,11 +56,13 @@ class Executor:
         return self._turns[condition, body].get((is_odd, *shapes), make)
 
     def runner(self, graph: Graph, shapes: Sequence[Shape]) -> Instance | Leg:
+        """What computes the whole graph for inputs of these shapes."""
+
         def make() -> Instance | Leg:
             instance = self.new_instance(self.program(graph, shapes))
-            return (
-                self.first_leg(graph, instance, shapes) if instance.program.deferred else instance
-            )
+            if instance.program.deferred:
+                return self.first_leg(graph, instance, shapes)
+            return instance
 
         return self._recent[graph, 0].get(tuple(shapes), make)
 
