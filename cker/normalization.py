@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cker.types import Array, Clamp, Namespace, Operand, Shape
-
-_UNBOUNDED: Clamp = (-math.inf, math.inf)
+from cker.types import UNBOUNDED, Array, Clamp, Namespace, Operand, Shape
 
 
 class Moments(NamedTuple):
@@ -69,7 +67,7 @@ def instance_norm(
     beta: Array | None = None,
     *,
     epsilon: float = 1e-5,
-    clamp: Clamp = _UNBOUNDED,
+    clamp: Clamp = UNBOUNDED,
     out: Array | None = None,
 ) -> Array:
     """Normalise each sample and channel of channels-last `x` over the axes between them.

@@ -174,9 +174,3 @@ def weigh_memory(newest: Array, memory: Array, weights: Array) -> Array:
     slots[..., :-1] = slots[..., 1:]
     slots[..., -1] = newest
     return np.asarray(np.vecdot(memory.reshape(len(memory), *weights.shape), weights))
-
-
-def rotate_halves(x: Operand, sines: Operand, cosines: Operand, *, xp: Namespace = np) -> Operand:
-    """Rotary position embedding that pairs each element with the one half a row away."""
-    half = x.shape[-1] // 2
-    return x * cosines + xp.concatenate([-x[..., half:], x[..., :half]], axis=-1) * sines

@@ -19,7 +19,7 @@ from cker.fixed_point import (
     round_half_away,
 )
 from cker.hybrid import quantize_asymmetric, quantize_symmetric
-from cker.types import Array, Clamp, Namespace, Operand, Shape
+from cker.types import UNBOUNDED, Array, Clamp, Namespace, Operand, Shape
 
 Summation: TypeAlias = Callable[[Array], Array]
 """Gives a fresh array of the sums of an input's products with the weights, channels last."""
@@ -145,4 +145,4 @@ def _exactly_summable(weights: Array, depth_axes: Shape, largest_input: int) -> 
 def _finish_floats(sums: Array, bias: Array | None, clamp: Clamp) -> Array:
     if bias is not None:
         sums += bias
-    return sums if clamp == (-np.inf, np.inf) else sums.clip(*clamp, out=sums)
+    return sums if clamp == UNBOUNDED else sums.clip(*clamp, out=sums)

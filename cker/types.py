@@ -8,6 +8,7 @@ import numpy.typing as npt
 Array: TypeAlias = npt.NDArray[Any]
 Shape: TypeAlias = tuple[int, ...]
 Clamp: TypeAlias = tuple[float, float]
+UNBOUNDED: Clamp = (-np.inf, np.inf)
 
 # An elementwise formula takes `xp`, which is numpy or a namespace that emits machine code, and
 # operands to match: arrays, or vectors with the same operators, `dtype` and `astype`.

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from cker.fixed_point import round_half_away
+from cker.types import UNBOUNDED as UNBOUNDED
 from cker.types import Clamp
 from interp.ir import Tensor
 from interp.ops.node import Node
 
-UNBOUNDED: Clamp = (-math.inf, math.inf)
 ACTIVATION_BOUNDS: dict[str, Clamp] = {
     "NONE": UNBOUNDED,
     "RELU": (0.0, math.inf),

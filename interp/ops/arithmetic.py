@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cker import arithmetic, quantized_arithmetic
+from cker import arithmetic, division, quantized_arithmetic
 from cker.affine import Affine
 from cker.quantized_activations import exponent_of
 from cker.quantized_arithmetic import Sources
@@ -74,9 +74,11 @@ def prepare_div(node: Node) -> Plan:
     if is_quantized(x):
         sources, target = _sources(node), _target(node)
         formula = Formula.of(quantized_arithmetic.divide, sources=sources, target=target)
-        return _division(node, formula, sources[1].zero_point)
+        return _guarded_division(node, formula, sources[1].zero_point)
     if x.dtype.kind == "i":
-        return _division(node, Formula.of(arithmetic.divide_integers, clamp=activation_range(node)))
+        return _guarded_division(
+            node, Formula.of(division.divide_integers, clamp=activation_range(node))
+        )
     return mapped(node, arithmetic.divide, clamp=activation_range(node))
 
 
@@ -104,15 +106,15 @@ def prepare_pow(node: Node) -> Plan:
 def prepare_floor_div(node: Node) -> Plan:
     x, _ = matching_inputs(node, *_OPERANDS)
     if x.dtype.kind == "i":
-        return _division(node, Formula(arithmetic.floor_divide))
-    return mapped(node, arithmetic.floor_divide)
+        return _guarded_division(node, Formula(division.floor_divide))
+    return mapped(node, division.floor_divide)
 
 
 @operator("FLOOR_MOD", inputs=_OPERANDS, types=(np.float32, *SIGNED))
 def prepare_floor_mod(node: Node) -> Plan:
     x, _ = matching_inputs(node, *_OPERANDS)
     if x.dtype.kind == "i":
-        return _division(node, Formula(arithmetic.floor_mod_integers))
+        return _guarded_division(node, Formula(division.floor_mod_integers))
     return mapped(node, arithmetic.call, name="remainder")
 
 
@@ -126,7 +128,7 @@ def prepare_extremum(node: Node) -> Plan:
 @operator("ATAN2", inputs=("y", "x"), types=(*NARROW_FLOATS, np.float64))
 def prepare_atan2(node: Node) -> Plan:
     matching_inputs(node, "y", "x")
-    return mapped(node, arithmetic.call, name="arctan2")
+    return mapped(node, arithmetic.call, name="atan2")
 
 
 @operator("ADD_N", inputs=("first", "others*"), types=(np.float32, np.int32))
@@ -138,7 +140,7 @@ def prepare_add_n(node: Node) -> Plan:
     return mapped(node, arithmetic.add_all)
 
 
-def _division(node: Node, formula: Formula, zero: int = 0) -> Plan:
+def _guarded_division(node: Node, formula: Formula, zero: int = 0) -> Plan:
     return guarded(node, formula, lambda divisor: divisor != zero, "division by zero")
 
 

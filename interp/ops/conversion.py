@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from cker import affine as kernels
-from cker import arithmetic
+from cker import arithmetic, casts
 from cker.affine import Affine
 from cker.fixed_point import round_half_away
 from cker.types import Array
@@ -46,7 +46,7 @@ def prepare_quantize(node: Node) -> Plan:
 def prepare_dequantize(node: Node) -> Plan:
     x, outputs = node.input("input"), broadcast_output(node, np.float32)
     if "float" in x.dtype.name:
-        return Elementwise(outputs, Formula.of(arithmetic.convert, dtype=np.dtype(np.float32)))
+        return Elementwise(outputs, Formula.of(casts.convert, dtype=np.dtype(np.float32)))
     node.expect_dtype(x, *QUANTIZED, np.int32)
     quantization = node.quantization(x, per_axis=True)
     if quantization.per_tensor and quantization.scale > 0:
@@ -66,11 +66,11 @@ def prepare_cast(node: Node) -> Plan:
     if x.dtype == y.dtype and y.bits in (None, x.bits):
         return Alias((x.type,))
     if y.dtype.kind in "iu" and (x.dtype.kind not in "biu" or y.bits):
-        formula = Formula.of(arithmetic.truncate, dtype=y.dtype, clamp=integer_range(y))
+        formula = Formula.of(casts.truncate, dtype=y.dtype, clamp=integer_range(y))
     else:
-        formula = Formula.of(arithmetic.convert, dtype=y.dtype)
+        formula = Formula.of(casts.convert, dtype=y.dtype)
     if x.dtype.kind == "c" and y.dtype.kind != "c":
-        formula = Formula.of(arithmetic.of_real_part, formula=formula)
+        formula = Formula.of(casts.of_real_part, formula=formula)
     return Elementwise(broadcast_output(node, y.dtype), formula)
 
 

@@ -3,17 +3,16 @@
 from collections.abc import Callable, Hashable
 from functools import partial
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from cker.affine import Affine
-from cker.arithmetic import in_float32
+from cker.casts import in_float32
 from cker.types import Namespace, Operand, expect
 from interp.ir import Array, Shape, Tensor, TensorType
 from interp.ops.node import Node
-from interp.ops.plan import Computed, Elementwise, Formula, Lookup, Plan, Traced
+from interp.ops.plan import Elementwise, Formula, Lookup, Plan, Traced
 
 BYTES = (np.int8, np.uint8)
 QUANTIZED = (*BYTES, np.int16)
@@ -91,24 +90,16 @@ def mapped(
     return Elementwise(outputs, formula)
 
 
-def computed(
-    node: Node,
-    kernel: Callable[..., Operand],
-    result: npt.DTypeLike | None = None,
-    /,
-    **parameters: Any,
-) -> Plan:
-    """As `mapped`, for an elementwise kernel that needs numpy or raises on some values."""
-    return Computed(broadcast_output(node, result), partial(kernel, **parameters))
-
-
 def guarded(
     node: Node,
     formula: Formula | Callable[..., Operand],
     is_valid: Callable[[Operand], Operand],
     fault: str,
 ) -> Plan:
-    """Apply a formula, or fail with `fault` unless all of the last input is valid."""
+    """Apply a formula, or fail with `fault` unless all of the last input is valid.
+
+    A constant is checked now, which leaves a `Formula` free to fuse.
+    """
     outputs, last = broadcast_output(node), node.operation.operands[-1]
     if isinstance(formula, Formula) and last.is_constant and is_valid(node.value(last)).all():
         return Elementwise(outputs, formula)

@@ -5,6 +5,7 @@ from operator import and_, eq, ge, gt, invert, le, lt, ne, or_, xor
 import numpy as np
 
 from cker import arithmetic, quantized_arithmetic
+from cker.broadcasting import select_rows
 from interp.ir.tensor import STRING
 from interp.ops.elementwise import (
     BYTES,
@@ -67,5 +68,5 @@ def prepare_select(node: Node) -> Plan:
         node.expect_shape(y, x.shape)
         node.expect_shape(condition, x.shape, x.shape[:1], ())
         if 0 < condition.rank < x.rank:
-            return Traced((x.type,), arithmetic.select_rows)
+            return Traced((x.type,), select_rows)
     return mapped(node, arithmetic.call, x.dtype, name="where")

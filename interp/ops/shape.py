@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from cker.arithmetic import broadcast_sizes
+from cker.broadcasting import broadcast_sizes
 from cker.strided import View
 from cker.types import Operand
 from interp.ir import Array, Shape, Tensor, TensorType

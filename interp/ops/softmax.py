@@ -12,7 +12,7 @@ from cker.log_softmax import ByteLogSoftmax, LogSoftmax
 from cker.rows import over_rows
 from interp.ir import TensorType
 from interp.ops.node import Node
-from interp.ops.plan import Arrays, Computed, Plan, Traced
+from interp.ops.plan import Arrays, Copy, Plan, Traced
 from interp.ops.registry import operator
 from interp.ops.rows import MapRows, expect_output_grid, input_rows
 
@@ -40,7 +40,7 @@ def prepare_softmax(node: Node) -> Plan:
     node.expect_dtype(y, *_OUTPUT_TYPES.get(x.dtype.name, [x.dtype]))
     outputs = (TensorType(x.shape, y.dtype),)
     if not x.size:
-        return Computed(outputs, np.copy)
+        return Copy(outputs, ())
     if x.dtype == np.float32 and beta > 0:
         return Softmax(outputs, beta)
     if x.dtype.kind == "f":

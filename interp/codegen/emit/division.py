@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from interp.codegen.emit.maths import whole
+from interp.codegen.emit.maths import rarely, whole
 from interp.codegen.emit.types import FLOAT32, FLOAT64, NotNative
-from interp.codegen.emit.value import Number, Value, promote, rarely, where
+from interp.codegen.emit.value import Number, Value, promote, where
 
 # In float64, a whole number of this many bits times a float32 is exact.
 _QUOTIENT_BITS = 28

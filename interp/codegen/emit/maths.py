@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
 
-from interp.codegen.emit.types import FLOAT32, FLOAT64, INT64, NotNative
+from interp.codegen.emit.types import BOOL, FLOAT32, FLOAT64, INT64, NotNative
 from interp.codegen.emit.value import Value, multiply_add, where
 
 Direction = Literal["rint", "floor", "ceil", "trunc"]
@@ -57,3 +57,12 @@ def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
 def expect_float32(x: Value) -> None:
     if x.dtype != FLOAT32:
         raise NotNative(x.dtype)
+
+
+def rarely(condition: Value, compute: Callable[[], Value], usual: Value) -> Value:
+    """As `where`, with the first choice computed only if a lane needs it."""
+    function = usual.function
+    with function.repeat([usual], enters=condition.any()) as once:
+        once.carried, once.again = [where(condition, compute(), usual)], function.constant(0, BOOL)
+    result: Value = once.carried[0]
+    return result

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from interp.codegen.emit.maths import expect_float32, polynomial, whole
+from interp.codegen.emit.maths import expect_float32, polynomial, rarely, whole
 from interp.codegen.emit.types import FLOAT32, FLOAT64, INT32
-from interp.codegen.emit.value import Number, Value, multiply_add, promote, rarely, where
+from interp.codegen.emit.value import Number, Value, multiply_add, promote, where
 
 # The first bits of 2 / pi, in pieces whose products with a float32 are exact in float64.
 _TWO_OVER_PI = (0xA2F9836, 0xE4E4415, 0x29FC275, 0x7D1F534, 0xDDC0DB6, 0x295993C, 0x439041F)
@@ -28,7 +28,7 @@ def cos(x: Value) -> Value:
     return _sine_within_a_quarter(0.25 - abs(_turns(x)))
 
 
-def arctan2(rise: Number, run: Number) -> Value:
+def atan2(rise: Number, run: Number) -> Value:
     y, x = promote(rise, run)
     expect_float32(x)
     is_steep = abs(y) > abs(x)

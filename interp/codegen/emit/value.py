@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from cker.arithmetic import bfloat16_bits
+from cker.casts import bfloat16_bits
 from interp.codegen.emit.assembly import Operand
 from interp.codegen.emit.types import (
     BOOL,
@@ -278,15 +278,6 @@ def where(condition: Value, if_true: Number, if_false: Number) -> Value:
     lanes = max(a.lanes, condition.lanes)
     condition, a, b = (value.splat(lanes) for value in (condition.astype(BOOL), a, b))
     return a.apply("select", condition, a, b)
-
-
-def rarely(condition: Value, compute: Callable[[], Value], usual: Value) -> Value:
-    """As `where`, with the first choice computed only if a lane needs it."""
-    function = usual.function
-    with function.repeat([usual], enters=condition.any()) as once:
-        once.carried, once.again = [where(condition, compute(), usual)], function.constant(0, BOOL)
-    result: Value = once.carried[0]
-    return result
 
 
 def concatenate(parts: Sequence[Value]) -> Value:

@@ -10,13 +10,13 @@ import numpy as np
 from interp.codegen.emit.division import floor_divide, remainder
 from interp.codegen.emit.maths import polynomial, square_root, whole
 from interp.codegen.emit.transcendental import exp, expm1, log, power, tanh
-from interp.codegen.emit.trigonometry import arctan2, cos, sin
+from interp.codegen.emit.trigonometry import atan2, cos, sin
 from interp.codegen.emit.types import BOOL, COMPLEX64, FLOAT32, FLOAT64, NotNative, is_opaque
 from interp.codegen.emit.value import Number, Value, promote, where
 from interp.ir import Array
 
 __all__ = [
-    "arctan2",
+    "atan2",
     "cos",
     "exp",
     "expm1",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 
-from cker.arithmetic import bfloat16_bits
+from cker.casts import bfloat16_bits
 from interp.codegen.emit import xp
 from interp.codegen.emit.dots import dot_bfloats, dot_pairs, dot_quads, dot_signed_quads
 from interp.codegen.emit.types import FLOAT32, INT8, INT16, INT32, UINT8, UINT16

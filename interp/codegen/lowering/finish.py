@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cker.arithmetic import bfloat16_bits
+from cker.casts import bfloat16_bits
 from cker.fixed_point import wide_multiplier
 from cker.summation import Arithmetic, FloatArithmetic, HybridArithmetic, IntegerArithmetic
 from interp.codegen.emit.primitives import can_truncate

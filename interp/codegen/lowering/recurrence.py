@@ -21,8 +21,8 @@ from interp.codegen.lowering.terms import Term
 from interp.codegen.lowering.tracer import Tracer
 from interp.ir import Tensor
 from interp.ops.recurrent.basic_lstm import BasicLstm
+from interp.ops.recurrent.gru import Gru
 from interp.ops.recurrent.plan import Cell, Recurrence, Sweep
-from interp.ops.recurrent.rnn import Gru
 
 
 class _State(Term):
