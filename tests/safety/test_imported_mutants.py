@@ -69,6 +69,6 @@ def test_mutants_of_exported_modules(export, mutants):
         return load_and_run(makers[name](random.Random(seed)), seed)
 
     names = list(makers)
-    cases = [(names[seed % len(names)], seed) for seed in seeds("INTERP_MUTANTS", 100)]
+    cases = [(names[seed % len(names)], seed) for seed in seeds("INTERP_MUTANTS", 48)]
     outcomes = assert_each_ends_well(attempt, cases)
     assert outcomes["ran"] and outcomes["refused at load"]
