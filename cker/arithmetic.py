@@ -25,7 +25,7 @@ def subtract(a: Operand, b: Operand, *, clamp: Clamp = UNBOUNDED, xp: Namespace 
 
 
 def multiply(a: Operand, b: Operand, *, clamp: Clamp = UNBOUNDED, xp: Namespace = np) -> Operand:
-    return clamped(a * b, clamp=clamp, xp=xp)
+    return clamped(xp.multiply(a, b), clamp=clamp, xp=xp)
 
 
 def divide(a: Operand, b: Operand, *, clamp: Clamp = UNBOUNDED, xp: Namespace = np) -> Operand:

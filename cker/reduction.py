@@ -1,7 +1,7 @@
 """Reductions over axes, and the formulas that turn their totals into results."""
 
 import math
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -62,18 +62,31 @@ def rescale_total(
     return store(rescale(total - offset, Multiplier(mantissa, exponent)), target, xp)
 
 
-def quantized_product(
-    x: Operand, *, axes: Shape, source: Affine, target: Affine, xp: Namespace = np
-) -> Operand:
+class QuantizedProduct(NamedTuple):
     """The reference rounds after each factor, and gives each an equal share of the rescaling."""
+
+    source: Affine
+    target: Affine
+    factors: int
+
+    def start(self, first: Operand) -> Operand:
+        return centre(first, self.source)
+
+    def step(self, product: Operand, factor: Operand) -> Operand:
+        return self._rescaled(product.astype(np.int64) * centre(factor, self.source))
+
+    def finish(self, product: Operand, xp: Namespace = np) -> Operand:
+        return store(self._rescaled(product.astype(np.int64)), self.target, xp)
+
+    def _rescaled(self, product: Operand) -> Operand:
+        multiplier = multiplier_of(self.source.scale / self.target.scale ** (1 / self.factors))
+        return rescale_wide(product, multiplier).astype(np.int32)
+
+
+def reduced_axes_first(x: Operand, axes: Shape, xp: Namespace = np) -> Operand:
+    """As a matrix, with a column for each result."""
     kept = [axis for axis in range(len(x.shape)) if axis not in axes]
-    count = math.prod(x.shape[axis] for axis in axes)
-    factors = centre(xp.reshape(xp.transpose(x, (*axes, *kept)), (count, -1)), source)
-    multiplier = multiplier_of(source.scale / target.scale ** (1 / count))
-    product = factors[0]
-    for factor in (*(factors[position] for position in range(1, count)), 1):
-        product = rescale_wide(product.astype(np.int64) * factor, multiplier).astype(np.int32)
-    return store(product, target, xp)
+    return xp.reshape(xp.transpose(x, (*axes, *kept)), (math.prod(x.shape[i] for i in axes), -1))
 
 
 def cumulative_sum(x: Array, accumulator: np.dtype[Any], exclusive: bool, reverse: bool) -> Array:

@@ -31,9 +31,8 @@ that what it takes depends on its other operands.
 | no | It runs on numpy, on either backend, unless a pass replaces it. |
 | as its builtin | It is planned as the builtin operator that does the same. |
 
-Even under "yes", numpy takes what a kernel has no form for, such as strings, products of
-complex numbers, or grouped filters that are not constant. `interp inspect` says where each
-operation of a given model runs.
+Even under "yes", numpy takes what a kernel has no form for, such as strings, complex128, or
+grouped filters that are not constant. `interp inspect` says where each operation of a model runs.
 
 | Operator | Types | Native |
 |---|---|---|

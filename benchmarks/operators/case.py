@@ -57,7 +57,8 @@ class Fed:
             limits = np.iinfo(dtype)
             span = self.span or (max(limits.min, -(2**15)), min(limits.max, 2**15 - 1))
             return np.asarray(rng.integers(*span, self.shape, dtype, endpoint=True))
-        return np.asarray(rng.uniform(*self.span or (-2, 2), self.shape), dtype)
+        real, imaginary = rng.uniform(*self.span or (-2, 2), (2, *self.shape))
+        return np.asarray(real + 1j * imaginary if dtype.kind == "c" else real, dtype)
 
     def tensor(self, builder: Builder, rng: np.random.Generator, feed: list[Array]) -> Tensor:
         feed.append(self.array(rng))

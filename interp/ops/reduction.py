@@ -1,5 +1,6 @@
 """Operators that combine the elements along some axes into one."""
 
+import functools
 import math
 from dataclasses import dataclass
 
@@ -8,11 +9,10 @@ import numpy as np
 from cker import reduction
 from cker.affine import multiplier_of
 from cker.reduction import Combination
-from cker.types import Namespace, Operand
 from interp.ir import Array, DType, Shape, Tensor, TensorType
 from interp.ops.elementwise import INDICES, QUANTIZED, symmetric_if_int16
 from interp.ops.node import Node
-from interp.ops.plan import MOST_TRACED_TURNS, Arrays, Computed, Formula, Plan, Traced
+from interp.ops.plan import Arrays, Formula, Plan
 from interp.ops.registry import operator
 
 _OPERANDS = ("input", "axes")
@@ -52,6 +52,17 @@ class FindExtreme(Plan):
 
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
         outputs[0][...] = reduction.position_of_extreme(inputs[0], self.axis, self.largest)
+
+
+@dataclass(frozen=True, eq=False)
+class MultiplyInOrder(Plan):
+    axes: Shape
+    product: reduction.QuantizedProduct
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        first, *others = reduction.reduced_axes_first(inputs[0], self.axes)
+        totals = functools.reduce(self.product.step, others, self.product.start(first))
+        outputs[0][...] = self.product.finish(totals).reshape(outputs[0].shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,13 +108,10 @@ def product(node: Node) -> Plan:
         return Reduce(outputs, axes, "multiply", x.dtype)
     if not x.size:
         raise node.mismatch(x, "at least one quantised factor", f"shape {x.shape}")
+    node.expect_dtype(node.output, x.dtype)
     source, target = symmetric_if_int16(node, x), symmetric_if_int16(node, node.output)
-
-    def kernel(x: Operand, _: Operand, xp: Namespace = np) -> Operand:
-        products = reduction.quantized_product(x, axes=axes, source=source, target=target, xp=xp)
-        return xp.reshape(products, outputs[0].shape)
-
-    return (Traced if _count(node, axes) <= MOST_TRACED_TURNS else Computed)(outputs, kernel)
+    formulas = reduction.QuantizedProduct(source, target, _count(node, axes))
+    return MultiplyInOrder(outputs, axes, formulas)
 
 
 @operator("REDUCE_MAX", "REDUCE_MIN", inputs=_OPERANDS, options=_OPTIONS, types=(*_NUMBERS, bool))

@@ -58,6 +58,14 @@ def test_parts_of_complex_numbers(kind, function):
     assert_follows(function, 3e-7, kind, numbers.view(np.complex64)[:, 0])
 
 
+@pytest.mark.parametrize("other", [(37,), ()])
+def test_products_of_complex_numbers(other):
+    rng = np.random.default_rng(0)
+    x, y = (fed(rng.normal(size=(*shape, 2)) @ [1, 1j], "c8") for shape in ((3, 37), other))
+    assert is_native(build("MUL", x, y)[0])
+    conforms("MUL", x, y)
+
+
 @pytest.mark.parametrize("is_constant", [False, True])
 @pytest.mark.parametrize(
     ("kind", "dtype"),

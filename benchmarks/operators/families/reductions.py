@@ -40,7 +40,7 @@ def reductions(shape: Shape) -> Iterator[Case]:
         for kind, dtype in pairs(REDUCTIONS):
             yield single(kind, Fed(shape, dtype), axes, form=form)
         yield single("REDUCE_PROD", Fed(shape, span=(0.999, 1.001)), axes, form=form)
-    yield single("REDUCE_PROD", Fed((*shape, 3)[1:], "int8"), [3])
+    yield single("REDUCE_PROD", Fed((*shape, 3)[1:], "int8"), [3], form="of 3 channels")
     for form, axis in {"of rows": 1, "of channels": 3}.items():
         for kind, dtype in pairs({"ARG_MAX CUMSUM": "float32 int32", "ARG_MIN": "float32"}):
             yield single(kind, Fed(shape, dtype), axis, form=form)
@@ -50,7 +50,7 @@ def reductions(shape: Shape) -> Iterator[Case]:
 def rows(shape: Shape, form: str) -> Iterator[Case]:
     for (kind, dtype), quantization in ROW_FUNCTIONS.items():
         yield single(kind, Fed(shape, dtype), quantization=quantization, form=form)
-    for kind, dtype in pairs({"ARG_MAX REDUCE_MAX SUM": "float32 int8"}):
+    for kind, dtype in pairs({"ARG_MAX REDUCE_MAX SUM": "float32 int8", "REDUCE_PROD": "int8"}):
         yield single(kind, Fed(shape, dtype), 1, form=form)
 
 

@@ -196,8 +196,7 @@ class Value:
 
     def _float_as_opaque(self, dtype: DType) -> Value:
         if dtype == COMPLEX64:
-            pairs = (lane + side for lane in range(self.lanes) for side in (0, self.lanes))
-            return self.shuffle(pairs, self.constant(0)).view(dtype)
+            return complex_of(self, self.constant(0))
         bits: Value = bfloat16_bits(self, SimpleNamespace(where=where))
         return bits.view(dtype)
 
@@ -278,6 +277,11 @@ def where(condition: Value, if_true: Number, if_false: Number) -> Value:
     lanes = max(a.lanes, condition.lanes)
     condition, a, b = (value.splat(lanes) for value in (condition.astype(BOOL), a, b))
     return a.apply("select", condition, a, b)
+
+
+def complex_of(real: Value, imaginary: Value) -> Value:
+    pairs = (lane + side for lane in range(real.lanes) for side in (0, real.lanes))
+    return real.shuffle(pairs, imaginary).view(COMPLEX64)
 
 
 def concatenate(parts: Sequence[Value]) -> Value:

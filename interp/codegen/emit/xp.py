@@ -12,7 +12,7 @@ from interp.codegen.emit.maths import polynomial, square_root, whole
 from interp.codegen.emit.transcendental import exp, expm1, log, power, tanh
 from interp.codegen.emit.trigonometry import atan2, cos, sin
 from interp.codegen.emit.types import BOOL, COMPLEX64, FLOAT32, FLOAT64, NotNative, is_opaque
-from interp.codegen.emit.value import Number, Value, promote, where
+from interp.codegen.emit.value import Number, Value, complex_of, promote, where
 from interp.ir import Array
 
 __all__ = [
@@ -41,7 +41,9 @@ def add(a: Number, b: Number) -> Value:
 
 def multiply(a: Number, b: Number) -> Value:
     x, y = promote(a, b)
-    return x & y if x.dtype == BOOL else x * y
+    if x.dtype != COMPLEX64:
+        return x & y if x.dtype == BOOL else x * y
+    return complex_of(real(x) * real(y) - imag(x) * imag(y), real(x) * imag(y) + imag(x) * real(y))
 
 
 def logical_and(a: Value, b: Value) -> Value:

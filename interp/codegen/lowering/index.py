@@ -20,6 +20,7 @@ FILES = {
     "Launched": "interp.codegen.lowering.launched",
     "Lookup": "interp.codegen.lowering.elementwise",
     "MapRows": "interp.codegen.lowering.rows",
+    "MultiplyInOrder": "interp.codegen.lowering.quantized_product",
     "Nonzero": "interp.codegen.lowering.search",
     "Normalize": "interp.codegen.lowering.normalize",
     "Pool": "interp.codegen.lowering.pool",
