@@ -139,6 +139,8 @@ class _Reader:
         given = [each for each in node["inputs"] if each["name"] not in _STORAGE_ARGUMENTS]
         leading = list(itertools.takewhile(_is_operand, given))
         inputs = [self._value(each["arg"]) for each in leading]
+        if not all(isinstance(each, Tensor | None) for each in inputs):
+            raise TypeError(f"an operand of {node['target']} is no tensor")
         options = {each["name"]: self._value(each["arg"]) for each in given[len(leading) :]}
         outputs = [self._define(name) for each in node["outputs"] for name in _names(each)]
         return Operation("::".join(parts[:2]), inputs, outputs, options)

@@ -30,3 +30,10 @@ def test_an_argument_of_another_type_is_refused(position, argument):
     damaged["graph_module"]["graph"]["nodes"][1]["inputs"][position]["arg"] = argument
     with pytest.raises(interp.ModelError):
         interp.load(pt2_of(json.dumps(damaged)))
+
+
+def test_an_operand_must_be_a_tensor():
+    damaged = program()
+    damaged["graph_module"]["graph"]["nodes"][0]["inputs"][1]["arg"] = {"as_tensor": []}
+    with pytest.raises(interp.ModelError, match="is no tensor"):
+        interp.load(pt2_of(json.dumps(damaged)))

@@ -48,7 +48,7 @@ def onnx_mutants(content):
     def mutant(rng):
         try:
             model = json_format.ParseDict(json_mutant(document, rng), onnx.ModelProto())
-        except json_format.ParseError:
+        except (json_format.ParseError, OverflowError):
             return mutant(rng)
         return model.SerializeToString()
 
