@@ -1,4 +1,4 @@
-"""The namespace `xp` of composed kernels: numpy's functions, and a few loops that it lacks.
+"""The namespace `xp` of traced kernels: numpy's functions, and a few loops that it lacks.
 
 The native backend has a kernel for each of these, so whatever is written with them, and with
 elementwise functions, runs on both backends.

@@ -8,10 +8,9 @@ import numpy.typing as npt
 
 from cker import audio_frontend
 from interp.ir import Array, Tensor, TensorType
-from interp.ops.composed import Composed
 from interp.ops.custom_options import integer_option
 from interp.ops.node import Node
-from interp.ops.plan import Elementwise, Formula, Plan
+from interp.ops.plan import Elementwise, Formula, Plan, Traced
 from interp.ops.registry import operator
 from interp.ops.resources import zero_state
 
@@ -30,7 +29,7 @@ def prepare_window(node: Node) -> Plan:
 @operator("CUSTOM:SignalFftAutoScale", inputs=("input",), outputs=2, types=("int16",))
 def prepare_auto_scale(node: Node) -> Plan:
     shift = TensorType((), np.dtype(np.int32))
-    return Composed((_vector(node, "input", np.int16).type, shift), audio_frontend.auto_scale)
+    return Traced((_vector(node, "input", np.int16).type, shift), audio_frontend.auto_scale)
 
 
 @operator("CUSTOM:SignalRfft", inputs=("input",), types=_FFT_TYPES)
@@ -39,14 +38,14 @@ def prepare_rfft(node: Node) -> Plan:
     if last_size(node, x) > length:
         raise node.mismatch(x, f"at most {length} samples", f"shape {x.shape}")
     bins = TensorType((*x.shape[:-1], length + 2), x.dtype)
-    return Composed((bins,), partial(audio_frontend.rfft, length=length))
+    return Traced((bins,), partial(audio_frontend.rfft, length=length))
 
 
 @operator("CUSTOM:SignalIrfft", inputs=("input",), types=_FFT_TYPES)
 def prepare_irfft(node: Node) -> Plan:
     x, length = node.input("input"), _fft_length(node)
     node.expect_shape(x, (*x.shape[:-1], length + 2))
-    return Composed((TensorType((*x.shape[:-1], length), x.dtype),), audio_frontend.irfft)
+    return Traced((TensorType((*x.shape[:-1], length), x.dtype),), audio_frontend.irfft)
 
 
 @operator("CUSTOM:SignalEnergy", inputs=("input",), types=("int16",))
@@ -124,7 +123,7 @@ def prepare_spectral_subtraction(node: Node) -> Plan:
         clamps_noise=bool(node.options["clamping"]),
     )
     noise = zero_state(node, signal.shape, signal.dtype)
-    return Composed((signal.type,) * 2, noise_filter.subtract, state=noise)
+    return Traced((signal.type,) * 2, noise_filter.subtract, state=noise)
 
 
 @operator("CUSTOM:SignalPCAN", inputs=("input", "noise", "gain_table"), types=("uint32",))
@@ -133,7 +132,7 @@ def prepare_pcan(node: Node) -> Plan:
     _vector(node, "noise", np.uint32, signal.size)
     _vector(node, "gain_table", np.int16)
     shift = integer_option(node, "snr_shift", 0, 63)
-    return Composed((signal.type,), partial(audio_frontend.pcan, snr_shift=shift))
+    return Traced((signal.type,), partial(audio_frontend.pcan, snr_shift=shift))
 
 
 @operator("CUSTOM:SignalFilterBankLog", inputs=("input",), types=("uint32",))
@@ -160,7 +159,7 @@ def _vector(node: Node, role: str, dtype: npt.DTypeLike, size: int | None = None
 
 
 def _gives_vector(size: int, dtype: npt.DTypeLike, kernel: Callable[..., object]) -> Plan:
-    return Composed((TensorType((size,), np.dtype(dtype)),), kernel)
+    return Traced((TensorType((size,), np.dtype(dtype)),), kernel)
 
 
 def _fft_length(node: Node) -> int:

@@ -7,11 +7,10 @@ from cker.detection import Detector, Suppression
 from cker.soft_suppression import non_max_suppression
 from interp.ir import Tensor, TensorType
 from interp.limits import current_limits
-from interp.ops.composed import Composed
 from interp.ops.custom_options import integer_option, nonzero_option, real_option
 from interp.ops.elementwise import affine
 from interp.ops.node import Node
-from interp.ops.plan import Computed
+from interp.ops.plan import Computed, Traced
 from interp.ops.registry import operator
 
 _NMS_ROLES = ("boxes", "scores", "max_output_size", "iou_threshold", "score_threshold")
@@ -63,7 +62,7 @@ def _check_scalar(node: Node, role: str, dtype: str) -> None:
     options={"detections_per_class": 100, "use_regular_nms": False},
     types=_DETECTOR_TYPES,
 )
-def prepare_detection_postprocess(node: Node) -> Composed:
+def prepare_detection_postprocess(node: Node) -> Traced:
     boxes, scores, anchors = operands = list(map(node.input, ("boxes", "scores", "anchors")))
     _, count, coordinates = node.expect_rank(boxes, 3)
     classes = integer_option(node, "num_classes", 1)
@@ -88,7 +87,7 @@ def prepare_detection_postprocess(node: Node) -> Composed:
     )
     _check_comparisons(node, count, max_boxes, classes if by_class else 1)
     outputs = tuple(TensorType(shape, np.dtype(np.float32)) for shape in shapes)
-    return Composed(outputs, detector.detect)
+    return Traced(outputs, detector.detect)
 
 
 def _encoding(node: Node, tensor: Tensor) -> Affine | None:

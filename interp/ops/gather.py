@@ -9,12 +9,11 @@ import numpy as np
 from cker import indexing
 from cker.affine import Affine
 from interp.ir import DType, Shape, TensorType
-from interp.ops.composed import Composed
 from interp.ops.conversion import row_dequantizer, varying_affine
 from interp.ops.elementwise import BYTES, INDICES, matching_inputs
 from interp.ops.movement import sizes
 from interp.ops.node import Node
-from interp.ops.plan import Arrays, Computed, Plan
+from interp.ops.plan import Arrays, Computed, Plan, Traced
 from interp.ops.registry import operator
 
 
@@ -121,7 +120,7 @@ def prepare_sparse_embedding_lookup(node: Node) -> Plan:
     if combiner not in ("SUM", "MEAN", "SQRTN"):
         raise node.unsupported(f"the combiner {combiner!r} is not supported")
     kernel = partial(indexing.combine_embeddings, shape=dense_shape[:-1], combiner=combiner)
-    return Composed((TensorType(dense_shape[:-1] + table.shape[1:], table.dtype),), kernel)
+    return Traced((TensorType(dense_shape[:-1] + table.shape[1:], table.dtype),), kernel)
 
 
 @operator("REVERSE_SEQUENCE", inputs=("input", "lengths"), options={"seq_dim": 0, "batch_dim": 0})
@@ -132,4 +131,4 @@ def prepare_reverse_sequence(node: Node) -> Plan:
         raise node.error(f"axis {axis} cannot be both the sequence and the batch")
     node.expect_dtype(lengths, *INDICES)
     node.expect_shape(lengths, (x.shape[batch_axis],))
-    return Composed((x.type,), partial(indexing.reverse_prefixes, axis=axis, batch_axis=batch_axis))
+    return Traced((x.type,), partial(indexing.reverse_prefixes, axis=axis, batch_axis=batch_axis))

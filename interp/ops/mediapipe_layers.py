@@ -13,12 +13,11 @@ from cker.unpooling import max_pool_with_taps, unpool
 from cker.window import Window
 from interp.ir import Shape, TensorType
 from interp.ops.activation import ACTIVATION_BOUNDS, UNBOUNDED
-from interp.ops.composed import Composed
 from interp.ops.convolution import image_and_filter
 from interp.ops.elementwise import matching_inputs
 from interp.ops.linear import TransposedConvolution
 from interp.ops.node import Node
-from interp.ops.plan import Computed
+from interp.ops.plan import Computed, Traced
 from interp.ops.registry import operator
 from interp.ops.summation import check_bias
 from interp.ops.windows import expect_positive, place_window
@@ -64,12 +63,12 @@ def max_pool_with_argmax(node: Node) -> Computed:
     window, size = sliding.over(node, node.expect_rank(x, 4)[1:3])
     node.expect_room_for_tables(math.prod(size))
     kernel = partial(max_pool_with_taps, window=window, size=size, clamp=clamp)
-    kind = Composed if math.prod(window.size) <= _MOST_UNROLLED_TAPS else Computed
+    kind = Traced if math.prod(window.size) <= _MOST_UNROLLED_TAPS else Computed
     return kind((TensorType((x.shape[0], *size, x.shape[3]), x.dtype),) * 2, kernel)
 
 
 @operator("CUSTOM:MaxUnpooling2D", inputs=("input", "indices"), types=_TYPES)
-def max_unpool(node: Node) -> Composed:
+def max_unpool(node: Node) -> Traced:
     (x, indices), (sliding, _) = matching_inputs(node, "input", "indices"), _read_pool(node)
     batch, *positions, channels = node.expect_rank(x, 4)
     node.expect_shape(indices, x.shape)
@@ -80,7 +79,7 @@ def max_unpool(node: Node) -> Composed:
     padding = tuple(max(0, (n - 1) * step + taps - cells) // 2 for n, step, taps, cells in axes)
     window = Window(sliding.size, sliding.stride, (1, 1), padding)
     kernel = partial(unpool, window=window, size=size)
-    return Composed((TensorType((batch, *size, channels), x.dtype),), kernel)
+    return Traced((TensorType((batch, *size, channels), x.dtype),), kernel)
 
 
 def _upsampled_size(node: Node, sliding: _Sliding, positions: Shape) -> Shape:

@@ -68,7 +68,20 @@ MOST_TRACED_TURNS = 64
 
 @dataclass(frozen=True, eq=False)
 class Traced(Computed):
-    """The kernel takes a namespace `xp`, and keeps to what the native backend's tracer offers."""
+    """The kernel takes a namespace `xp`, which is `cker.primitives` or the native backend's tracer.
+
+    It returns an array or a list: one for each output, and then the next value of the plan's state
+    if it has one. Each has the size of what it fills, in any shape and dtype, or broadcasts to it.
+    """
+
+    def results(self, inputs: Arrays, **namespace: Namespace) -> list[Operand]:
+        results = self.kernel(*inputs, **namespace)
+        return list(results) if isinstance(results, list | tuple) else [results]
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        destinations = [*outputs, inputs[-1]] if self.state else outputs
+        for own, result in zip(destinations, self.results(inputs), strict=True):
+            own[...] = result.reshape(own.shape) if result.size == own.size else result
 
 
 @dataclass(frozen=True, eq=False)

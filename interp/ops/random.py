@@ -9,10 +9,9 @@ import numpy as np
 
 from cker import random
 from interp.ir import Array, TensorType
-from interp.ops.composed import Composed
 from interp.ops.movement import one_integer, sizes
 from interp.ops.node import Node
-from interp.ops.plan import Deferred, Plan
+from interp.ops.plan import Deferred, Plan, Traced
 from interp.ops.registry import operator
 from interp.ops.resources import private_state
 
@@ -67,7 +66,7 @@ def prepare_bit_generator(node: Node) -> Plan:
         itemsize=output.dtype.itemsize,
         use_threefry=algorithm == "THREEFRY",
     )
-    return Composed((state.type, output.type), kernel)
+    return Traced((state.type, output.type), kernel)
 
 
 def _drawing(node: Node, output: TensorType, kernel: Callable[..., object]) -> Plan | Deferred:
@@ -77,6 +76,6 @@ def _drawing(node: Node, output: TensorType, kernel: Callable[..., object]) -> P
         key = seeds if seeds.any() else np.frombuffer(os.urandom(seeds.nbytes), np.uint64)
         return np.append(key, np.uint64(0))
 
-    plan = Composed((output,), kernel, state=private_state(node, _STREAM, start))
+    plan = Traced((output,), kernel, state=private_state(node, _STREAM, start))
     # Without a seed it is deferred, so that neither the cache nor an export can fix one.
     return plan if seeds.any() else Deferred(lambda _, drawn: drawn, plan)

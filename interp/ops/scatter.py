@@ -9,7 +9,6 @@ from cker.reduction import Combination
 from cker.strided import View
 from cker.types import DataError, Namespace, Operand
 from interp.ir import Shape, TensorType
-from interp.ops.composed import Composed
 from interp.ops.elementwise import FLOATS, INDICES, INTEGERS, matching_inputs
 from interp.ops.movement import expect_one_value, one_integer, sizes
 from interp.ops.node import Node
@@ -43,7 +42,7 @@ def prepare_scatter_nd(node: Node) -> Plan:
             indices, f"a last axis of at most {len(shape)}", f"shape {indices.shape}"
         )
     node.expect_shape(updates, indices.shape[:-1] + shape[indices.shape[-1] :])
-    return Composed((TensorType(shape, updates.dtype),), partial(indexing.scatter_add, shape=shape))
+    return Traced((TensorType(shape, updates.dtype),), partial(indexing.scatter_add, shape=shape))
 
 
 @operator("SPARSE_TO_DENSE", inputs=("indices", "shape", "values", "default"))
@@ -57,7 +56,7 @@ def prepare_sparse_to_dense(node: Node) -> Plan:
     if not 0 < len(shape) == depth:
         raise node.error(f"indices of shape {indices.shape} do not suit the shape {shape}")
     kernel = partial(indexing.sparse_to_dense, shape=shape)
-    return Composed((TensorType(shape, values.dtype),), kernel)
+    return Traced((TensorType(shape, values.dtype),), kernel)
 
 
 @operator("DYNAMIC_UPDATE_SLICE", inputs=("input", "update", "starts"))
@@ -121,7 +120,7 @@ def prepare_segment_sum(node: Node) -> Plan | Deferred:
         count = indexing.count_segments(ids, xp)
         return [*most.kernel(x, ids, xp=xp), count]
 
-    return trimmed(Composed((*most.outputs, COUNT), sums_and_count))
+    return trimmed(Traced((*most.outputs, COUNT), sums_and_count))
 
 
 @operator(*_SEGMENT_REDUCTIONS, inputs=("input", "ids", "count"), types=_SEGMENTED)
@@ -130,11 +129,11 @@ def prepare_unsorted_segments(node: Node) -> Plan:
     return _segments(node, one_integer(node, node.input("count")), _SEGMENT_REDUCTIONS[node.kind])
 
 
-def _segments(node: Node, count: int, combination: Combination) -> Composed:
+def _segments(node: Node, count: int, combination: Combination) -> Traced:
     x, ids = node.input("input"), node.input("ids")
     node.expect_shape(ids, x.shape[: ids.rank])
     kernel = partial(indexing.reduce_segments, count=count, combination=combination)
-    return Composed((TensorType((count, *x.shape[ids.rank :]), x.dtype),), kernel)
+    return Traced((TensorType((count, *x.shape[ids.rank :]), x.dtype),), kernel)
 
 
 def _diagonals(shape: Shape) -> View:

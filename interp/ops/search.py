@@ -7,11 +7,10 @@ import numpy as np
 
 from cker import search
 from interp.ir import TensorType
-from interp.ops.composed import Composed
 from interp.ops.elementwise import INDICES, INTEGERS, matching_inputs
 from interp.ops.movement import one_integer
 from interp.ops.node import Node
-from interp.ops.plan import Arrays, Deferred, Plan
+from interp.ops.plan import Arrays, Deferred, Plan, Traced
 from interp.ops.registry import operator
 from interp.ops.trimming import COUNT, trimmed
 
@@ -49,7 +48,7 @@ def prepare_top_k(node: Node) -> Plan:
         raise node.error(f"{index_type} cannot index {x.shape[-1]} values")
     shape = (*x.shape[:-1], k)
     outputs = TensorType(shape, x.dtype), TensorType(shape, index_type)
-    return Composed(outputs, partial(search.top_k, k=k))
+    return Traced(outputs, partial(search.top_k, k=k))
 
 
 @operator("UNIQUE", inputs=("input",), outputs=2, types=_ORDERED)
@@ -79,7 +78,7 @@ def prepare_bucketize(node: Node) -> Plan:
     if not (boundaries[:-1] <= boundaries[1:]).all():
         raise node.error("the boundaries are not in rising order")
     buckets = TensorType(node.input("input").shape, np.dtype(np.int32))
-    return Composed((buckets,), partial(search.bucketize, boundaries=boundaries))
+    return Traced((buckets,), partial(search.bucketize, boundaries=boundaries))
 
 
 @operator("HASHTABLE_LOOKUP", inputs=("queries", "keys", "values"), outputs=2, types=(np.int32,))
@@ -91,4 +90,4 @@ def prepare_hashtable_lookup(node: Node) -> Plan:
     found = TensorType(count, np.dtype(np.uint8))
     is_sorted = keys.is_constant and bool((node.value(keys)[:-1] <= node.value(keys)[1:]).all())
     kernel = partial(search.look_up, is_sorted=is_sorted)
-    return Composed((TensorType(count + values.shape[1:], values.dtype), found), kernel)
+    return Traced((TensorType(count + values.shape[1:], values.dtype), found), kernel)

@@ -7,11 +7,10 @@ import numpy as np
 from cker import indexing
 from cker.strided import View
 from interp.ir import Shape, Tensor, TensorType
-from interp.ops.composed import Composed
 from interp.ops.elementwise import INDICES, broadcast_shape
 from interp.ops.movement import read_out, sizes, window
 from interp.ops.node import Node
-from interp.ops.plan import Plan
+from interp.ops.plan import Plan, Traced
 from interp.ops.registry import operator
 
 _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
@@ -26,7 +25,7 @@ def prepare_slice(node: Node) -> Plan:
     if _is_computed(node.input("begin")) and all(
         0 <= count <= n for count, n in zip(size, x.shape)
     ):
-        return Composed((TensorType(size, x.dtype),), partial(indexing.read_slice, shape=size))
+        return Traced((TensorType(size, x.dtype),), partial(indexing.read_slice, shape=size))
     begin = node.integers(node.input("begin"))
     ranges = [
         range(at, n if count == -1 else at + count) for at, count, n in zip(begin, size, x.shape)
@@ -115,7 +114,7 @@ def _indexed_at_run(node: Node, x: Tensor) -> Plan | None:
         node.expect_shape(node.input(role), (begin.size,))
     is_indexed = np.array([axis in axes and shrink >> axis & 1 for axis in range(x.rank)], bool)
     shape = tuple(n for n, is_dropped in zip(x.shape, is_indexed) if not is_dropped)
-    return Composed(
+    return Traced(
         (TensorType(shape, x.dtype),), partial(indexing.index_axes, is_indexed=is_indexed)
     )
 

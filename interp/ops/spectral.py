@@ -9,14 +9,14 @@ from cker.recurrent import Dense
 from cker.summation import FloatArithmetic
 from interp.ir import Array, TensorType
 from interp.ops.activation import UNBOUNDED
-from interp.ops.composed import Composed
 from interp.ops.custom_options import integer_option
 from interp.ops.node import Node
+from interp.ops.plan import Traced
 from interp.ops.registry import operator
 
 
 @operator("RFFT2D", inputs=("input", "fft_length"), types=("float32",))
-def prepare_rfft2d(node: Node) -> Composed:
+def prepare_rfft2d(node: Node) -> Traced:
     x, lengths = node.input("input"), node.input("fft_length")
     if x.rank < 2:
         raise node.mismatch(x, "rank 2 or more", f"shape {x.shape}")
@@ -26,7 +26,7 @@ def prepare_rfft2d(node: Node) -> Composed:
         raise node.mismatch(lengths, "positive lengths", (height, width))
     shape = (*x.shape[:-2], height, width // 2 + 1)
     kernel = partial(spectral.rfft2d, lengths=(height, width))
-    return Composed((TensorType(shape, np.dtype(np.complex64)),), kernel)
+    return Traced((TensorType(shape, np.dtype(np.complex64)),), kernel)
 
 
 @operator(
@@ -35,7 +35,7 @@ def prepare_rfft2d(node: Node) -> Composed:
     options={"magnitude_squared": False},
     types=("float32",),
 )
-def prepare_spectrogram(node: Node) -> Composed:
+def prepare_spectrogram(node: Node) -> Traced:
     samples = node.input("samples")
     length, channels = node.expect_rank(samples, 2)
     window, stride = integer_option(node, "window_size", 2), integer_option(node, "stride", 1)
@@ -45,11 +45,11 @@ def prepare_spectrogram(node: Node) -> Composed:
     kernel = partial(
         spectral.spectrogram, window=window, stride=stride, shape=shape, squared=squared
     )
-    return Composed((TensorType(shape, samples.dtype),), kernel)
+    return Traced((TensorType(shape, samples.dtype),), kernel)
 
 
 @operator("CUSTOM:Mfcc", inputs=("spectrogram", "sample_rate"), types=("float32",))
-def prepare_mfcc(node: Node) -> Composed:
+def prepare_mfcc(node: Node) -> Traced:
     power, sample_rate = node.input("spectrogram"), node.input("sample_rate")
     channels, frames, bins = node.expect_rank(power, 3)
     if bins < 2:
@@ -65,15 +65,15 @@ def prepare_mfcc(node: Node) -> Composed:
     node.expect_room_for_tables(bands.channels * max(bins, coefficients))
     filters, cosines = _layer(bands.filters(bins, rate)), _layer(bands.cosines(coefficients))
     kernel = partial(spectral.mfcc, filters=filters, cosines=cosines)
-    return Composed((TensorType((channels, frames, coefficients), power.dtype),), kernel)
+    return Traced((TensorType((channels, frames, coefficients), power.dtype),), kernel)
 
 
 @operator("CUSTOM:aeq.hadamard_rotation", inputs=("input",), types=("float32",))
-def prepare_hadamard_rotation(node: Node) -> Composed:
+def prepare_hadamard_rotation(node: Node) -> Traced:
     x, size = node.input("input"), integer_option(node, "hadamard_size", 1)
     if size.bit_count() != 1 or node.expect_rank(x, 2, 3)[-1] % size:
         raise node.error(f"hadamard_size {size} must be a power of two that divides {x.shape}")
-    return Composed((x.type,), partial(spectral.hadamard_rotation, size=size))
+    return Traced((x.type,), partial(spectral.hadamard_rotation, size=size))
 
 
 def _layer(weights: Array) -> Dense:

@@ -8,11 +8,10 @@ from cker import arithmetic, stablehlo
 from cker.reduction import Combination
 from cker.stablehlo import Windows
 from interp.ir import Graph, Shape, TensorType
-from interp.ops.composed import Composed
 from interp.ops.elementwise import FLOATS, INDICES, INTEGERS, mapped, matching_inputs
 from interp.ops.movement import with_size
 from interp.ops.node import Node
-from interp.ops.plan import Plan
+from interp.ops.plan import Plan, Traced
 from interp.ops.registry import operator
 
 _NUMBERS = (*FLOATS, *INTEGERS, np.bool)
@@ -48,7 +47,7 @@ def prepare_gather(node: Node) -> Plan:
         raise node.error(f"slices of {slice_sizes} do not suit {x.shape}")
     windows = _sized(windows, slice_sizes)
     kernel = partial(stablehlo.gather, windows=windows, sizes=slice_sizes)
-    return Composed((TensorType(windows.shape, x.dtype),), kernel)
+    return Traced((TensorType(windows.shape, x.dtype),), kernel)
 
 
 @operator(
@@ -69,7 +68,7 @@ def prepare_scatter(node: Node) -> Plan:
     windows = _sized(windows, tuple(sizes.get(axis, 1) for axis in range(x.rank)))
     node.expect_shape(updates, windows.shape)
     kernel = partial(stablehlo.scatter, windows=windows, combination=_combination(node))
-    return Composed((x.type,), kernel)
+    return Traced((x.type,), kernel)
 
 
 def _windows(node: Node, option_names: tuple[str, str, str]) -> Windows:

@@ -7,9 +7,8 @@ import numpy as np
 from cker import text
 from interp.ir import TensorType
 from interp.ir.tensor import STRING
-from interp.ops.composed import Composed
 from interp.ops.node import Node
-from interp.ops.plan import Deferred, Plan
+from interp.ops.plan import Deferred, Plan, Traced
 from interp.ops.registry import operator
 
 _LONGEST_GRAM = 64  # the kernel recurses once for each word
@@ -54,4 +53,4 @@ def prepare_lsh_projection(node: Node) -> Plan:
         raise node.unsupported(f"the type {node.options['type']!r} is not supported")
     dense = node.options["type"] == "DENSE"
     signs = TensorType((seeds.size if dense else functions,), np.dtype(np.int32))
-    return Composed((signs,), partial(text.project, dense=dense))
+    return Traced((signs,), partial(text.project, dense=dense))

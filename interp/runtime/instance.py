@@ -18,7 +18,7 @@ from interp.runtime.program import Program
 from interp.runtime.state import State
 
 # Below this many bytes, copying an array costs less than asking numpy for its address.
-_WORTH_BINDING = 64 << 10
+_WORTH_BINDING = 192 << 10
 
 
 def is_bindable(array: Array) -> bool:

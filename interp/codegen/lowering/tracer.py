@@ -25,32 +25,15 @@ from interp.codegen.lowering.chains import can_emit
 from interp.codegen.lowering.gather import gather_launch
 from interp.codegen.lowering.map import map_launch
 from interp.codegen.lowering.reduce import fold_launches
-from interp.codegen.lowering.registry import find_lowering, lowers
+from interp.codegen.lowering.registry import find_lowering
 from interp.codegen.lowering.site import Dataflow, Packings, Site, constant, temporary
 from interp.codegen.lowering.strided import Strided
 from interp.codegen.lowering.terms import Key, Term, as_term, record
 from interp.ir import Array, DType, Operation, Shape, Tensor, TensorType
 from interp.ops.gather import Gather
 from interp.ops.linear import FullyConnected
-from interp.ops.plan import Formula, Plan, Traced, WideLookup
+from interp.ops.plan import Formula, Plan
 from interp.ops.planning import Step
-
-
-@lowers(Traced)
-def lower_traced(site: Site, plan: Traced) -> list[Launch]:
-    tracer = Tracer(site, like=site.output)
-    results = plan.kernel(*(t and Term.of(t) for t in site.operation.inputs), xp=tracer)
-    outputs = site.operation.outputs
-    for output, result in zip(outputs, results if len(outputs) != 1 else [results]):
-        tracer.write(result, Term.of(output))
-    return tracer.launches
-
-
-@lowers(WideLookup)
-def lower_wide_lookup(site: Site, plan: WideLookup) -> list[Launch]:
-    tracer, table = Tracer(site, like=site.output), site.packed("table", lambda: plan.table)
-    tracer.write(tracer.take(table, Term.of(site.input(0)), mode="wrap"), Term.of(site.output))
-    return tracer.launches
 
 
 class Tracer:
@@ -148,13 +131,13 @@ class Tracer:
 
     def deliver(self, term: Term, output: Tensor) -> None:
         """As `write`, in any shape. The output may stand in for a temporary that holds the term."""
-        assert math.prod(term.shape) == output.size
+        is_whole = math.prod(term.shape) == output.size
         holder = self.tensor(term) if term.stored and term.dtype == output.dtype else None
-        if holder and holder in self._temporaries and not output.is_variable:
+        if is_whole and holder and holder in self._temporaries and not output.is_variable:
             self._temporaries.remove(holder)
             self._delivered[holder] = output
         else:
-            self.write(term, Term.of(output, View.dense(term.shape)))
+            self.write(term, Term.of(output, View.dense(term.shape) if is_whole else None))
 
     def finish(self) -> list[Launch]:
         """The launches, once every output is delivered."""

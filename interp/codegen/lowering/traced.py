@@ -1,4 +1,4 @@
-"""Lower a composed kernel by tracing it, with a kernel in place of each of `cker.primitives`."""
+"""Lower a kernel by tracing it, with a kernel in place of each of `cker.primitives`."""
 
 from __future__ import annotations
 
@@ -32,20 +32,19 @@ from interp.codegen.lowering.terms import Term, as_term
 from interp.codegen.lowering.tracer import Tracer
 from interp.codegen.lowering.update_slice import slice_launch
 from interp.ir import Array, DType, Shape, Tensor
-from interp.ops.composed import Composed
-from interp.ops.plan import Formula
+from interp.ops.plan import Formula, Traced, WideLookup
 
 _LONGEST_FFT = 1 << 16  # the twiddles of each stage take as much memory as a row
 _MOST_OPERANDS = 64  # each has code of its own
 _LOGICAL: dict[Combination, Combination] = {"add": "maximum", "multiply": "minimum"}
 
 
-@lowers(Composed)
-def lower_composed(site: Site, plan: Composed) -> list[Launch]:
+@lowers(Traced)
+def lower_traced(site: Site, plan: Traced) -> list[Launch]:
     operation, composer = site.operation, Composer(site, like=site.output)
-    if any(tensor.dtype.kind not in "biuf" for tensor in operation.operands):
-        raise NotNative("anything but real numbers")
-    results = plan.kernel(*(t and Term.of(t) for t in operation.inputs), xp=composer)
+    if any(tensor.dtype.kind not in "biufc" for tensor in operation.operands):
+        raise NotNative("anything but numbers")
+    results = plan.results([t and Term.of(t) for t in operation.inputs], xp=composer)
     # The next state follows from the present one, so it cannot be written in place.
     following = composer.tensor(results.pop()) if plan.state else None
     for output, result in zip(operation.outputs, results, strict=True):
@@ -55,8 +54,15 @@ def lower_composed(site: Site, plan: Composed) -> list[Launch]:
     return composer.finish()
 
 
+@lowers(WideLookup)
+def lower_wide_lookup(site: Site, plan: WideLookup) -> list[Launch]:
+    tracer, table = Tracer(site, like=site.output), site.packed("table", lambda: plan.table)
+    tracer.write(tracer.take(table, Term.of(site.input(0)), mode="wrap"), Term.of(site.output))
+    return tracer.launches
+
+
 class Composer(Tracer):
-    """Where a primitive takes an array, it may be given a term or a constant."""
+    """A tracer with the primitives too. For an array, they take a term or a constant."""
 
     def tensor(self, term: Term | Array) -> Tensor:
         if not math.prod(term.shape):
@@ -174,6 +180,8 @@ class Composer(Tracer):
     def _launch(
         self, kernel: Kernel, operands: Sequence[Any], tasks: int, cycles: float, blocks: int = 1
     ) -> None:
+        if any(not isinstance(x, int) and x.dtype.kind == "c" for x in operands):
+            raise NotNative("complex numbers")
         arguments = tuple(x if isinstance(x, int) else At(self.tensor(x)) for x in operands)
         self.launches.append(Launch(kernel, arguments, tasks, cycles, blocks))
 
