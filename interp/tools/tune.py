@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from interp.api import Runner
-from interp.codegen.lowering.tiling import TILE_RANKS
+from interp.codegen.lowering.layers.tiling import TILE_RANKS
 from interp.codegen.target import Target
 from interp.errors import InputError
 from interp.ops.linear import Contraction

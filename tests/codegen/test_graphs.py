@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import interp
+from interp.codegen.kernels.layers.winograd import Winograd
 from interp.codegen.kernels.slide import Slide
-from interp.codegen.kernels.winograd import Winograd
-from interp.codegen.lowering.tiling import TILE_RANKS
+from interp.codegen.lowering.layers.tiling import TILE_RANKS
 from interp.codegen.target import choose_target, with_bfloat16
 from interp.formats import read_model, write_tflite
 from interp.ops.checking import check_module

@@ -5,7 +5,7 @@ import pytest
 
 import interp
 from interp import Builder, Quantization
-from interp.codegen.kernels.narrow import NarrowProduct
+from interp.codegen.kernels.layers.narrow import NarrowProduct
 from tests.codegen.test_graphs import calls_of
 from tests.conformance.harness import (
     assert_conforms,

@@ -1,7 +1,7 @@
 import numpy as np
 
 import interp
-from interp.codegen.kernels.sparse import SparseProduct
+from interp.codegen.kernels.layers.sparse import SparseProduct
 from tests.codegen.test_graphs import calls_of
 from tests.conformance.harness import assert_conforms, random_inputs
 from tests.conformance.single import seeded

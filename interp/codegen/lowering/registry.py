@@ -34,7 +34,7 @@ def lowerings() -> Mapping[type[Plan], Lowering]:
     """Importing a file of this package is what registers its lowerings."""
     import pkgutil
 
-    for module in pkgutil.iter_modules(lowering.__path__, f"{lowering.__name__}."):
+    for module in pkgutil.walk_packages(lowering.__path__, f"{lowering.__name__}."):
         importlib.import_module(module.name)
     return _LOWERINGS
 

@@ -1,0 +1,1 @@
+"""Lowerings of convolutions and matrix products: algorithms, tiles and packed weights."""
