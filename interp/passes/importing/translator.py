@@ -32,6 +32,7 @@ class _FollowsFault(Exception):
     """An operand comes from a node that has been reported."""
 
 
+@np.errstate(all="ignore")  # absurd sizes are refused by the operations that get them
 def translate(graph: Graph) -> Graph:
     """A graph of our own operations, in the source's layout."""
     translator = _Translator(graph)
