@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from flatbuffers import flexbuffers
 
-MISFITS = (LookupError, OverflowError, TypeError, ValueError, struct.error)
+MISFITS = (AssertionError, LookupError, OverflowError, TypeError, ValueError, struct.error)
 """What `flatbuffers` and `struct` raise for bytes or a value that they cannot take."""
 
 _MAX_DEPTH = 16

@@ -6,7 +6,12 @@ import pytest
 import interp
 from interp.tools.convert import convert_model
 from tests.importing.checks import assert_close, in_stock_litert, kinds
-from tests.importing.test_torch import Apply, as_onnx, as_pt2, nn, torch, truth
+
+pytest.importorskip("torch", reason="needs the test-heavy extra")
+import torch
+from torch import nn
+
+from tests.importing.torch_modules import Apply, as_onnx, as_pt2, truth
 
 transformers = pytest.importorskip("transformers", reason="needs the test-heavy extra")
 onnxruntime = pytest.importorskip("onnxruntime", reason="needs the test-heavy extra")

@@ -11,10 +11,12 @@ from interp.formats.archive import append_zip, read_zip
 from interp.limits import Allowance
 from tests.formats.mutants import json_mutant
 from tests.importing.checks import normal
-from tests.importing.test_torch import CASES, as_onnx, as_pt2, randomized
 from tests.safety.isolation import assert_each_ends_well
 from tests.safety.seeds import seeds
 from tests.safety.trial import load_and_run
+
+pytest.importorskip("torch", reason="needs the test-heavy extra")
+from tests.importing.torch_modules import CASES, as_onnx, as_pt2, randomized
 
 pytestmark = [pytest.mark.heavy, pytest.mark.filterwarnings("ignore")]
 

@@ -1,6 +1,7 @@
 """The smallest case of each fault that mutants or random graphs have shown."""
 
 import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import interp
 from interp import Builder, Quantization
 from interp.formats import write_tflite
+from interp.formats.flexbuffer import decode_map, encode_map
 from interp.ir import Operation
 from tests.conformance.declared import declared
 from tests.conformance.harness import assert_gives, assert_same, every_backend, random_inputs
@@ -92,6 +94,26 @@ def test_an_onnx_list_of_countless_axes_is_refused():
     text = "g (float[2] x, int64[65536] axes) => (float[] y) { y = ReduceMin (x, axes) }"
     with pytest.raises(interp.UnsupportedError, match="a list of more than"):
         interp.load(onnx_model(text, opset=18))
+
+
+def test_an_onnx_group_count_must_divide_the_channels():
+    text = "g (float[1, 4, 2, 2] x) => (float[] y) { y = ConvTranspose <group = 900000> (x, w) }"
+    with pytest.raises(interp.ModelError, match="equal groups"):
+        interp.load(onnx_model(text, w=np.ones((4, 1, 1, 1), np.float32)))
+
+
+def test_an_onnx_function_may_not_call_itself():
+    text = """g (float[2] x) => (float[2] y) { y = own.f (x) }
+        <domain: "own", opset_import: ["own": 1]> f (x) => (y) { y = own.f (x) }"""
+    with pytest.raises(interp.ModelError, match="recursive"):
+        interp.load(onnx_model(text))
+
+
+def test_options_with_any_byte_changed_are_a_map_or_nothing():
+    sound = encode_map({"name": "value"})
+    for position, byte in itertools.product(range(len(sound)), range(256)):
+        damaged = sound[:position] + bytes([byte]) + sound[position + 1 :]
+        assert isinstance(decode_map(damaged), dict | None)
 
 
 def test_an_axis_that_must_divide_evenly_stays_dynamic():
