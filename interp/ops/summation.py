@@ -54,6 +54,8 @@ def check_bias(node: Node, channels: int) -> Tensor | None:
             node.expect_dtype(bias, np.float32 if x.dtype == np.float32 else np.int32)
         if bias.size != channels:
             raise node.mismatch(bias, f"{channels} elements", f"shape {bias.shape}")
+        if bias.quantization and bias.dtype.kind == "i":
+            node.quantization(bias, per_axis=True)  # no result depends on it, but damage shows
     return bias
 
 

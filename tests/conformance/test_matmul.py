@@ -73,6 +73,14 @@ def test_hybrid_batch_matmul(asymmetric, per_channel, rng):
     conforms("BATCH_MATMUL", x, fed(weights, quantization=scales), **options)
 
 
+@pytest.mark.parametrize("scale", [-1.0, np.nan, np.inf])
+def test_a_bias_with_a_damaged_scale_is_refused(scale):
+    unit = Quantization.of(1.0)
+    x, weights = (zeros(2, 3, dtype=np.int8, quantization=unit) for _ in range(2))
+    bias = zeros(2, dtype=np.int32, quantization=Quantization.of(scale))
+    refused("bias.*a positive scale", "FULLY_CONNECTED", x, weights, bias)
+
+
 def test_each_row_of_a_hybrid_product_has_its_own_scale():
     rng = np.random.default_rng(0)
     steps, weights = rng.integers(-127, 128, (2, 2, 3, 4, 4))
