@@ -10,6 +10,7 @@ from interp.codegen.calling import FRAME, Code
 from interp.errors import ExecutionError
 from interp.ir import Array
 from interp.runtime.deadline import check_deadline
+from interp.runtime.pace import Pace
 from interp.runtime.workers import WORKERS
 
 _RUN = ctypes.CFUNCTYPE(ctypes.c_int32)  # without declared arguments, ctypes converts none
@@ -46,19 +47,22 @@ class Job(NamedTuple):
         run, argument = _RUN(self.run), ctypes.byref(frame)
         helpers, serve = self.helpers, Code(self.serve, library)
 
-        def run_alone() -> None:
+        def call() -> None:
             while status := run(argument):
                 if self.faults[status]:
                     raise ExecutionError(self.faults[status])
                 check_deadline()
 
-        def run_with_workers() -> None:
+        def call_alone() -> None:
+            frame.mailboxes = None
+            call()
+
+        def call_with_workers() -> None:
             if WORKERS.in_use.locked():
-                frame.mailboxes = None
-                return run_alone()
+                return call_alone()
             with WORKERS.in_use:
                 WORKERS.wake(helpers, serve)
                 frame.mailboxes = WORKERS.address
-                return run_alone()
+                return call()
 
-        return run_with_workers if helpers else run_alone
+        return Pace(call_with_workers, call_alone).run if helpers else call

@@ -133,6 +133,20 @@ def test_layers_that_prefetch_their_weights(size):
     assert any(call.launch.kernel.prefetches for call in calls_of(interp.load(module, threads=1)))
 
 
+@pytest.mark.parametrize("shape", [(1, 64, 64, 16), (2, 75, 81, 19)])
+def test_threads_share_the_quantising_of_a_large_image(shape):
+    rng, builder = np.random.default_rng(0), interp.Builder()
+    x = add_input(builder, rng, shape, "hybrid")
+    module = builder.module(add_layer(builder, rng, "CONV_2D", x, (4, 1, 1, shape[-1]), "hybrid"))
+    content, [image] = write_tflite(module), random_inputs(rng, module)
+    image[:, -1, -1, -1], image[:, 40, 0, 0] = 7, -5
+    assert_conforms(module, [image])
+    alone, shared = (interp.load(content, threads=threads) for threads in (1, 3))
+    np.testing.assert_equal(shared.run(image), alone.run(image))
+    image[0, 33, 3, 3] = np.nan
+    assert np.isnan(*shared.run(image).values())[0].all()
+
+
 def test_a_wide_inner_tensor_is_never_whole():
     rng, builder = np.random.default_rng(0), interp.Builder()
     x = add_input(builder, rng, (1, 128, 128, 8), "float32")

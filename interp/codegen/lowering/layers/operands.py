@@ -8,16 +8,18 @@ import numpy as np
 
 from cker.summation import Arithmetic, HybridArithmetic, IntegerArithmetic
 from cker.window import Window
-from interp.codegen.kernels.layers.dynamic_quantize import DynamicQuantize
+from interp.codegen.kernels.layers.dynamic_quantize import PIECE, DynamicQuantize, PieceRanges
 from interp.codegen.kernels.layers.finish import SAMPLE_WORDS
 from interp.codegen.kernels.layers.products import Product
 from interp.codegen.kernels.rows import row_lanes
-from interp.codegen.launch import At, Launch
+from interp.codegen.launch import Argument, At, Launch
 from interp.codegen.lowering.site import Site, temporary
+from interp.codegen.target import Target
 from interp.ir import Tensor
 from interp.ops.plan import Copy
 
 _MOST_MIRRORED_COLUMNS = 32  # each has code of its own
+_LEAST_PIECES = 8  # whose extremes fill the widest vector
 
 
 class Unpadded(NamedTuple):
@@ -67,16 +69,23 @@ def source_of(
     """A hybrid quantises each `length` elements on their own."""
     if not isinstance(arithmetic, HybridArithmetic):
         return Source(x, stored_zero(arithmetic))
-    kernel = DynamicQuantize(
-        product.operand, arithmetic.asymmetric, row_lanes(length, 4 * site.target.lanes)
+    in_pieces = length >= _LEAST_PIECES * PIECE and not site.target.is_microcontroller
+    lanes = row_lanes(length, 4 * site.target.lanes)
+    kernel = DynamicQuantize(product.operand, arithmetic.asymmetric, lanes, in_pieces)
+    return site.shared(x, (kernel, length), lambda: _quantized(site.target, x, kernel, length))
+
+
+def _quantized(target: Target, x: Tensor, kernel: DynamicQuantize, length: int) -> Source:
+    count = x.size // length
+    steps, samples = temporary(x.shape, kernel.dtype), temporary((count, SAMPLE_WORDS), np.float32)
+    arguments: tuple[Argument, ...] = (At(x), length, At(steps), At(samples))
+    cycles = 4 * x.size / target.lanes + 50 * count
+    if not kernel.in_pieces:
+        return Source(steps, 0, samples, (Launch(kernel, arguments, count, cycles),))
+    pieces = length // PIECE
+    extremes = At(temporary((count, pieces, 2), np.float32))
+    ranging = Launch(
+        PieceRanges(kernel.lanes), (At(x), length, extremes), count, cycles / 2, pieces
     )
-
-    def quantized() -> Source:
-        count = x.size // length
-        steps = temporary(x.shape, product.operand)
-        samples = temporary((count, SAMPLE_WORDS), np.float32)
-        cycles = 4 * x.size / site.target.lanes + 50 * count
-        launch = Launch(kernel, (At(x), length, At(steps), At(samples)), count, cycles)
-        return Source(steps, 0, samples, (launch,))
-
-    return site.shared(x, (kernel, length), quantized)
+    quantizing = Launch(kernel, (*arguments, extremes), count, cycles, pieces)
+    return Source(steps, 0, samples, (ranging, quantizing))
