@@ -5,8 +5,6 @@ python benchmarks/calls.py MODEL.tflite...
 A call through an `Interpreter` sets the inputs, invokes, and gets the outputs.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable
 from pathlib import Path

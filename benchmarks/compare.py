@@ -7,8 +7,6 @@ It prints a Markdown table. Each model is timed in a process of its own, with th
 taking turns, through the calls that a Python user makes. A figure is the best of many batches.
 """
 
-from __future__ import annotations
-
 import multiprocessing
 import statistics
 import sys
@@ -31,7 +29,7 @@ SECONDS_PER_ROUND = 0.12
 SECONDS_PER_BATCH = 0.003
 CALL_BOUND = 8e-6  # a model that a peer runs faster than this measures Python, and is not averaged
 
-Call = Callable[[], Sequence[Array]]
+type Call = Callable[[], Sequence[Array]]
 
 
 class Result(NamedTuple):

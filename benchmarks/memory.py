@@ -5,8 +5,6 @@ python benchmarks/memory.py MODEL.tflite...
 Each figure is from a process of its own, in MiB above what it held after its imports.
 """
 
-from __future__ import annotations
-
 import multiprocessing
 import os
 import re

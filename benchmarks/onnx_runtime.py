@@ -6,8 +6,6 @@
 It prints a Markdown table. The runtimes take turns, and a figure is the best of many calls.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 from dataclasses import replace

@@ -7,8 +7,6 @@ Each size from 1 to 200 comes once in random order, and then all come again. Bot
 once before, and our code cache starts empty.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 import tempfile

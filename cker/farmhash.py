@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from cker.types import Namespace, Operand
 
 _K0, _K1, _K2 = 0xC3A5C85C97CB3127, 0xB492B66FBE98F273, 0x9AE16A3B2F90404F
 _MASK = 2**64 - 1
-_Pair: TypeAlias = tuple[Operand, Operand]
+type _Pair = tuple[Operand, Operand]
 
 
 class _Key:

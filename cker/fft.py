@@ -4,8 +4,6 @@ Floats are transformed in float64. For int16 or int32, the length is a power of 
 rounds as KISS FFT's does: a stage divides by its radix, so a transform is scaled by 1 / length.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple

@@ -58,7 +58,8 @@ def scale_and_shift(y: Array, gamma: Array | None, beta: Array | None) -> Array:
 
 
 def running_average(old: Array, batch: Array, momentum: float) -> Array:
-    return momentum * old + (1 - momentum) * batch
+    average: Array = momentum * old + (1 - momentum) * batch
+    return average
 
 
 def instance_norm(

@@ -1,6 +1,6 @@
 """Pooling of channels-last images. Cells outside the image take no part."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from cker.fixed_point import round_half_away
 from cker.types import Array, Namespace, Operand, Shape
 from cker.window import Window
 
-Statistic: TypeAlias = Literal["maximum", "mean", "root mean square"]
+type Statistic = Literal["maximum", "mean", "root mean square"]
 
 
 def max_pool(x: Array, window: Window, size: Shape) -> Array:

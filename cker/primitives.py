@@ -4,8 +4,6 @@ The native backend has a kernel for each of these, so whatever is written with t
 elementwise functions, runs on both backends.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,6 @@
 """Binary formulas of quantised operands. `sources` describes the two, and `target` the result."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from cker.fixed_point import (
 )
 from cker.types import Namespace, Operand
 
-Sources: TypeAlias = tuple[Affine, Affine]
+type Sources = tuple[Affine, Affine]
 
 
 def add(

@@ -4,7 +4,6 @@ A generator's state is a vector of uint64. Each counter gives a block of words.
 """
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from cker import primitives
 from cker.indexing import interleaved
 from cker.types import Namespace, Operand
 
-Distribution: TypeAlias = Callable[[Sequence[Operand], Namespace], Sequence[Operand]]
+type Distribution = Callable[[Sequence[Operand], Namespace], Sequence[Operand]]
 """Turns a block's words into values, elementwise."""
 
 _LOW = 2**32 - 1

@@ -1,7 +1,7 @@
 """Reductions over axes, and the formulas that turn their totals into results."""
 
 import math
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from cker.fixed_point import Multiplier, rescale, rescale_wide
 from cker.rows import over_rows
 from cker.types import Array, Namespace, Operand, Shape
 
-Combination: TypeAlias = Literal["add", "multiply", "maximum", "minimum"]
+type Combination = Literal["add", "multiply", "maximum", "minimum"]
 """The name of one of numpy's functions. Of booleans, the maximum is `any` and the minimum `all`."""
 
 

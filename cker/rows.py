@@ -4,13 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 
 from cker.types import Array, Namespace, Operand
 
-LookUp: TypeAlias = Callable[[Operand], Operand]
+type LookUp = Callable[[Operand], Operand]
 """Gives the entries of the 256 int32 values that go with a function, if any do."""
 
 _SHORT_ROW = 32  # numpy's loop over a row costs as much as this many elements

@@ -5,7 +5,6 @@ import math
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from cker.affine import Affine, dequantize, store_floats
 from cker.fixed_point import round_half_away
 from cker.types import Array, Namespace, Operand
 
-Function: TypeAlias = Callable[[Array], Operand]
+type Function = Callable[[Array], Operand]
 
 
 def evaluate(x: Array, *, function: Function, source: Affine, target: Affine) -> Operand:

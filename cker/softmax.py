@@ -109,7 +109,7 @@ def _exp_of_negative(x: Array) -> Array:
     for bit in range(7):
         factor = _q31(math.exp(-(2.0 ** (bit - 2))))
         result = np.where((rest - x) >> (24 + bit) & 1, high_multiply(result, factor), result)
-    return np.where(x == 0, ONE, result).astype(np.int32)
+    return np.asarray(np.where(x == 0, ONE, result), np.int32)
 
 
 def _q31(real: float) -> int:

@@ -1,7 +1,5 @@
 """Strided views of dense arrays, which describe every operator that only moves elements."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -7,7 +7,7 @@ type is chosen so that no partial sum can outgrow its mantissa.
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -21,10 +21,10 @@ from cker.fixed_point import (
 from cker.hybrid import quantize_asymmetric, quantize_symmetric
 from cker.types import UNBOUNDED, Array, Clamp, Namespace, Operand, Shape
 
-Summation: TypeAlias = Callable[[Array], Array]
+type Summation = Callable[[Array], Array]
 """Gives a fresh array of the sums of an input's products with the weights, channels last."""
 
-Rounding: TypeAlias = Literal["double", "wide", "nearest", "none"]
+type Rounding = Literal["double", "wide", "nearest", "none"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +129,7 @@ class HybridArithmetic:
         return _finish_floats(sums, bias, self.clamp)
 
 
-Arithmetic: TypeAlias = FloatArithmetic | IntegerArithmetic | HybridArithmetic
+type Arithmetic = FloatArithmetic | IntegerArithmetic | HybridArithmetic
 
 
 def _compact(values: Array) -> Operand:

@@ -1,19 +1,19 @@
 """Names for what the kernels take, and the one error that they raise."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-Array: TypeAlias = npt.NDArray[Any]
-Shape: TypeAlias = tuple[int, ...]
-Clamp: TypeAlias = tuple[float, float]
+type Array = npt.NDArray[Any]
+type Shape = tuple[int, ...]
+type Clamp = tuple[float, float]
 UNBOUNDED: Clamp = (-np.inf, np.inf)
 
 # An elementwise formula takes `xp`, which is numpy or a namespace that emits machine code, and
 # operands to match: arrays, or vectors with the same operators, `dtype` and `astype`.
-Namespace: TypeAlias = Any
-Operand: TypeAlias = Any
+type Namespace = Any
+type Operand = Any
 
 
 class DataError(ValueError):

@@ -1,13 +1,11 @@
 """`load`, and the `Model` that it returns."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from interp import passes
 from interp.errors import InputError
@@ -36,7 +34,7 @@ if TYPE_CHECKING:
     from interp.runtime.observing.timing import Timer
     from interp.runtime.observing.tracing import Layer, Trace
 
-Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Module
+type Source = str | os.PathLike[str] | bytes | bytearray | memoryview | Module
 
 
 def load(

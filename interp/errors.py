@@ -41,5 +41,5 @@ class PatternError(Error, ValueError):
     """A rewrite rule is at fault: its pattern does not parse, or it never stops rewriting."""
 
     @classmethod
-    def at(cls, lines: list[str], number: int, message: str) -> "PatternError":
+    def at(cls, lines: list[str], number: int, message: str) -> PatternError:
         return cls(f"line {number} of the pattern: {message}\n    {lines[number - 1].strip()}")

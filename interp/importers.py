@@ -1,7 +1,5 @@
 """Read an ONNX or PyTorch model, and run the rules that turn its nodes into our operations."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Bounds on what a model may ask for. They hold wherever a load or a plan is under way."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math

@@ -10,8 +10,6 @@ ratio is our time over LiteRT's. It exits with 1 if an answer differs from that 
 reference kernels, or if the native backend takes more than twice LiteRT's time.
 """
 
-from __future__ import annotations
-
 import re
 import statistics
 import sys

@@ -1,18 +1,16 @@
 """How a case is written: `single("ADD", Fed(shape, "int8"), Fixed((), "int8"), form="scalar")`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from interp.ir import Array, Module, Operation, Quantization, Shape, Tensor
 from interp.ops.builder import Builder
 
-Size: TypeAlias = Callable[[Any, Any], Any]
+type Size = Callable[[Any, Any], Any]
 """`size(small, large)` is whichever of the two applies."""
 
 SIZES: dict[str, Size] = {"small": lambda small, _: small, "large": lambda _, large: large}

@@ -1,7 +1,5 @@
 """Check one case's answers, and time it on LiteRT and on both backends."""
 
-from __future__ import annotations
-
 import time
 import timeit
 from collections.abc import Callable, Sequence
@@ -22,7 +20,7 @@ SECONDS_PER_BATCH = 0.0003
 BATCHES_PER_TURN = 3
 FLOAT_TOLERANCE = 1e-3  # of the largest magnitude: LiteRT adds up long rows in float32
 
-Call = Callable[[], object]
+type Call = Callable[[], object]
 
 
 class Result(NamedTuple):

@@ -1,7 +1,5 @@
 """Measure in another process, because LiteRT aborts on some operands that it does not take."""
 
-from __future__ import annotations
-
 import functools
 import multiprocessing
 import os

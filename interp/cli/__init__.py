@@ -1,7 +1,5 @@
 """The `interp` command."""
 
-from __future__ import annotations
-
 import atexit
 import gc
 import importlib

@@ -1,7 +1,5 @@
 """`interp batch`."""
 
-from __future__ import annotations
-
 import contextlib
 import sys
 from dataclasses import replace

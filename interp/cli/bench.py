@@ -1,7 +1,5 @@
 """`interp bench`."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """`interp cache`."""
 
-from __future__ import annotations
-
 import click
 
 from interp.cli.options import json_option

@@ -1,7 +1,5 @@
 """`interp convert`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

@@ -1,8 +1,7 @@
 """`interp diff`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
+from itertools import batched
 from typing import Any
 
 import click
@@ -66,7 +65,7 @@ def diff(
 def _samples(inputs: InputChoice, runner: Runner) -> list[list[Any]]:
     arguments = inputs.arguments
     size = 1 if len(runner.inputs) == 1 else len(arguments) or 1
-    groups = (arguments[start : start + size] for start in range(0, len(arguments), size))
+    groups = batched(arguments, size)
     sources = (inputs._replace(arguments=group).sources(runner.inputs) for group in groups)
     return [in_port_order(runner.inputs, *each) for each in sources]
 

@@ -3,8 +3,6 @@
 Arrays alone need no reader of media, which is imported only for other files.
 """
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Sequence

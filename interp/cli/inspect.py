@@ -1,7 +1,5 @@
 """`interp inspect`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any
 

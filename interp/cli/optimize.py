@@ -1,7 +1,5 @@
 """`interp optimize`."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The arguments that several commands share."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -14,7 +12,7 @@ import click
 import interp
 from interp.runtime.settings import BACKENDS, PRECISIONS
 
-Command = Callable[..., None]
+type Command = Callable[..., None]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 runs_option = click.option(

@@ -1,7 +1,5 @@
 """A run's results as `interp run` shows them."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any

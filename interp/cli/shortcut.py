@@ -1,7 +1,5 @@
 """The way round loading a model, for `interp run`."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Sequence

@@ -3,8 +3,6 @@
 Any other stays a deferred operation, which Python runs.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections import Counter
 from collections.abc import Sequence

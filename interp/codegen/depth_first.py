@@ -4,8 +4,6 @@ This is only an order of calls: the kernels are those that would run anyway. A t
 else reads shrinks to a sliding window, and its pointer shifts so that its live rows fall inside.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 

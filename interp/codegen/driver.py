@@ -13,8 +13,6 @@ Each worker watches a *mailbox*. The calling thread posts a part there, runs its
 back any part that is still waiting. So a worker that is asleep or descheduled delays nobody.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

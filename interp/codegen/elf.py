@@ -1,7 +1,5 @@
 """Link an x86-64 ELF object into bytes that run at any page's start, with no loader."""
 
-from __future__ import annotations
-
 import struct
 from typing import NamedTuple
 

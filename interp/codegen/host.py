@@ -1,7 +1,5 @@
 """Which extensions this machine's CPU has, under LLVM's names."""
 
-from __future__ import annotations
-
 import ctypes
 import functools
 import platform

@@ -1,7 +1,5 @@
 """Compile functions to machine code, and load it into this process."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import threading

@@ -1,11 +1,9 @@
 """Launches: what lowering makes of a plan."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from cker.window import Window
 from interp.codegen.kernels.kernel import Kernel
@@ -20,7 +18,7 @@ class At(NamedTuple):
     """In elements."""
 
 
-Argument: TypeAlias = At | int
+type Argument = At | int
 
 POINT = Window((1, 1), (1, 1), (1, 1), (0, 0))
 
@@ -139,5 +137,5 @@ class Call(NamedTuple):
     blocks: range
 
 
-Phase: TypeAlias = list[list[Call]]
+type Phase = list[list[Call]]
 """A part for each thread. The parts run at once, and all end before the next phase starts."""

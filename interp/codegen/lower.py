@@ -1,7 +1,5 @@
 """Lower a program's steps to launches, fusing where that saves a trip through memory."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple

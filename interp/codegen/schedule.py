@@ -4,8 +4,6 @@ Every element is computed in the same way whichever call it falls in, so results
 the order nor on the number of threads.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter
 from collections.abc import Collection, Sequence

@@ -1,7 +1,5 @@
 """What kernels need to know about a CPU, and the choice of a target for this one."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

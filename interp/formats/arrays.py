@@ -1,7 +1,5 @@
 """NumPy's .npy and .npz files. Nothing is pickled or unpickled."""
 
-from __future__ import annotations
-
 import io
 
 import numpy as np

@@ -1,15 +1,10 @@
 """TFLite and Circle as two dialects of one format, so that one reader and writer serve both."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from interp.formats import tables
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 
 class Field(NamedTuple):
@@ -37,7 +32,7 @@ class Dialect:
         }
 
 
-def inverted(mapping: Mapping[Key, Value]) -> dict[Value, Key]:
+def inverted[Key, Value](mapping: Mapping[Key, Value]) -> dict[Value, Key]:
     return {value: key for key, value in mapping.items()}
 
 

@@ -4,10 +4,8 @@ A record has every field of its table. An enum is its name, a vector of numbers 
 a pair of a table's name and a record, and anything absent is its default, no tables, or None.
 """
 
-from __future__ import annotations
-
 import struct
-from typing import Any, TypeAlias
+from typing import Any
 
 import flatbuffers
 import numpy as np
@@ -17,7 +15,7 @@ from interp.formats.dialect import Dialect, Field, inverted
 from interp.ir import Array
 from interp.ir.paging import Content
 
-Record: TypeAlias = dict[str, Any]
+type Record = dict[str, Any]
 
 BYTE_VECTOR_ALIGNMENT = 16
 _FORMATS = {

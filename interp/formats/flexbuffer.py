@@ -1,7 +1,5 @@
 """FlexBuffer maps, in which custom operators keep their options."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Mapping
 from typing import Any

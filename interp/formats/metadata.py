@@ -1,7 +1,5 @@
 """TFLite metadata: what a model's author says about its main graph's inputs and outputs."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from interp.formats.dialect import Dialect

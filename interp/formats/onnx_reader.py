@@ -1,7 +1,5 @@
 """An ONNX file to a foreign graph, whose nodes are as the file has them, with defaults filled."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections import ChainMap

@@ -1,7 +1,5 @@
 """An operation's options to and from a builtin's table, or a FlexBuffer where no table will do."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -3,11 +3,8 @@
 import contextlib
 import os
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from interp.errors import Error, InputError, ModelError
-
-Item = TypeVar("Item")
 
 
 def located(error: Error, place: str) -> Error:
@@ -25,7 +22,7 @@ def blaming(path: str | os.PathLike[str], kind: type[Error] = InputError) -> Ite
         raise located(error, str(path)) from None
 
 
-def pick(items: Sequence[Item], index: int, what: str) -> Item:
+def pick[Item](items: Sequence[Item], index: int, what: str) -> Item:
     """The item that an index from the file refers to."""
     if not 0 <= index < len(items):
         raise ModelError(f"refers to {what} {index}, but there are {len(items)}")

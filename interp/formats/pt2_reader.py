@@ -4,8 +4,6 @@ PyTorch's own loader unpickles and evaluates parts of the file. This one reads o
 and the tensors' bytes, so it runs nothing from the file, and does not need PyTorch.
 """
 
-from __future__ import annotations
-
 import itertools
 import json
 import re
@@ -22,7 +20,7 @@ from interp.ir.dtypes import dtype_named
 from interp.ir.foreign import ASSIGNMENT, UNTYPED, Symbols, foreign_module
 from interp.limits import Allowance
 
-Json = Mapping[str, Any]
+type Json = Mapping[str, Any]
 
 _SCHEMA_VERSION = 8
 _DTYPES = {

@@ -1,7 +1,5 @@
 """A TFLite or Circle flatbuffer to a module."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,11 +1,8 @@
 """Find the model in whatever a user hands over, or say what it is instead."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path
-from typing import TypeAlias
 
 from interp.errors import ModelError
 from interp.formats import dialect, nnpackage
@@ -15,7 +12,7 @@ from interp.ir import Module
 from interp.ir.paging import Content, read_file
 from interp.ir.verifier import verify
 
-Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
+type Source = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 _DIALECTS = {b"TFL3": dialect.tflite, b"CIR0": dialect.circle}
 _ONNX_START = rb"\x08[\x01-\x20][\x12\x1a\x22\x28\x32\x3a]"

@@ -1,7 +1,5 @@
 """The data in a file: buffers inside and past the flatbuffer, and the constants made of them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from interp.errors import ModelError, UnsupportedError

@@ -1,7 +1,5 @@
 """A PyTorch module to the archive that `pt2_reader` reads."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from collections.abc import Collection, Sequence

@@ -1,7 +1,5 @@
 """A module to a TFLite or Circle flatbuffer."""
 
-from __future__ import annotations
-
 from interp.errors import ModelError, UnsupportedError
 from interp.formats import flatbuffer, flexbuffer, options
 from interp.formats.archive import append_zip

@@ -1,7 +1,5 @@
 """Operations, the graphs that order them, and the module that holds a model's graphs."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field

@@ -4,19 +4,16 @@ They are mapped from a private copy that has no name. So nothing can change or s
 could the model's own file, and a page that is dropped comes back the same when it is next read.
 """
 
-from __future__ import annotations
-
 import contextlib
 import mmap
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
 from interp.ir.tensor import Tensor
 
-Content: TypeAlias = bytes | mmap.mmap
+type Content = bytes | mmap.mmap
 
 _LEAST_PAGED_BYTES = 8 << 20
 

@@ -1,11 +1,9 @@
 """Read the text form of `interp.ir.text` back into a module."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +13,6 @@ from interp.ir.graph import Graph, Module, Operation, Signature
 from interp.ir.tensor import STRING, Array, DType, Quantization, Tensor
 from interp.ir.text import WORD
 from interp.ir.verifier import verify
-
-Item = TypeVar("Item")
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _NUMBER = r"-?(?:\d[\d.]*(?:e[-+]?\d+)?|inf\b|nan\b)"
@@ -59,7 +55,7 @@ class _Line:
         if not self.accept(token):
             raise ModelError(f"expected {token!r}, found {self.next!r}")
 
-    def items(self, read: Callable[[], Item], closer: str = "") -> list[Item]:
+    def items[Item](self, read: Callable[[], Item], closer: str = "") -> list[Item]:
         """Items with commas between them, up to `closer` or the end of the line."""
         found = [] if self.next == closer else [read()]
         while self.accept(","):
@@ -163,7 +159,7 @@ class _Parser:
     def _ints(self) -> dict[str, int]:
         return {name: _checked(value, int) for name, value in self._typed(dict).items()}
 
-    def _typed(self, expected: type[Item]) -> Item:
+    def _typed[Item](self, expected: type[Item]) -> Item:
         return _checked(self._value(), expected)
 
     def _entry(self) -> tuple[str, Any]:
@@ -218,7 +214,7 @@ def _array(value: Any, dtype: DType) -> Array:
         return np.array(value, dtype, ndmin=1)
 
 
-def _checked(value: Any, expected: type[Item]) -> Item:
+def _checked[Item](value: Any, expected: type[Item]) -> Item:
     if not isinstance(value, expected):
         raise ModelError(f"expected {expected.__name__}, found {value!r}")
     return value

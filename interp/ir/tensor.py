@@ -1,17 +1,15 @@
 """Tensors: the values that flow between operations."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
-Array: TypeAlias = npt.NDArray[Any]
-DType: TypeAlias = np.dtype[Any]
-Shape: TypeAlias = tuple[int, ...]
+type Array = npt.NDArray[Any]
+type DType = np.dtype[Any]
+type Shape = tuple[int, ...]
 
 STRING = np.dtype(object)  # each element is a `bytes`
 RESOURCE = np.dtype([("resource", np.int32)])  # a handle to a variable or a hash table

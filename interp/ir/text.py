@@ -8,8 +8,6 @@ graph @main {
 }
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter

@@ -1,6 +1,6 @@
 """Tensors and operations, described with LiteRT's keys and types."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from interp.ir import Operation, Quantization, Shape, Tensor
 from interp.ir.graph import CUSTOM_PREFIX
 from interp.ir.tensor import RESOURCE, STRING, VARIANT
 
-Details: TypeAlias = dict[str, Any]
+type Details = dict[str, Any]
 
 _SCALAR_TYPES = {STRING: np.bytes_, RESOURCE: np.object_, VARIANT: np.object_}
 

@@ -1,7 +1,5 @@
 """The engine behind an interpreter, which is made anew when a resize goes beyond the model's."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from interp.api import make_engine

@@ -1,7 +1,5 @@
 """`Interpreter` and `SignatureRunner`, with LiteRT's arguments, results and exception types."""
 
-from __future__ import annotations
-
 import enum
 import os
 import weakref

@@ -1,7 +1,5 @@
 """One graph of an interpreter: its tensors by the file's indices, over a session."""
 
-from __future__ import annotations
-
 import contextlib
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """Make graphs in Python, with each operation checked and its outputs' types inferred."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +10,7 @@ from interp.ir import Graph, Module, Operation, Quantization, Tensor
 from interp.ops.checking import ShapeInference
 from interp.ops.registry import operator_of
 
-Input = Tensor | npt.ArrayLike | None
+type Input = Tensor | npt.ArrayLike | None
 
 
 class Builder:

@@ -1,7 +1,5 @@
 """The check of a whole model at load, which also finds each tensor's shape and dynamic axes."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from collections import Counter

@@ -1,7 +1,5 @@
 """WHILE loops whose number of turns follows from constants and shapes."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple

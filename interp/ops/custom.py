@@ -1,10 +1,8 @@
 """A user's own operators, written as functions of arrays."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,10 +16,10 @@ from interp.ops.registry import find_operator, operator, operators
 
 ENTRY_POINT_GROUP = "interp.operators"
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def custom_operator(name: str, *, stateful: bool = False) -> Callable[[Function], Function]:
+def custom_operator[Function: Callable[..., Any]](
+    name: str, *, stateful: bool = False
+) -> Callable[[Function], Function]:
     """Run the decorated function wherever a model has the custom operator `name`.
 
     It takes the inputs as read-only arrays, and returns an array, or a tuple of several. Each

@@ -3,8 +3,6 @@
 Unless a plan says otherwise, its inputs are x, the weights, and a bias that may be left out.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from abc import abstractmethod

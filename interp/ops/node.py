@@ -1,7 +1,5 @@
 """An operation as `prepare` sees it: operands by role, options with defaults, and checks."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any

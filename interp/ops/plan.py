@@ -3,13 +3,11 @@
 The kinds here serve many families. A family with a loop of its own defines its own kind.
 """
 
-from __future__ import annotations
-
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -18,7 +16,7 @@ from cker.strided import View
 from cker.types import Namespace, Operand
 from interp.ir import Array, Graph, Tensor, TensorType
 
-Arrays: TypeAlias = Sequence[Any]
+type Arrays = Sequence[Any]
 """One C-contiguous array for each operand, or None for an input that is left out."""
 
 _FEWEST_TABULATED = 512  # elements, for which numpy is worth a table of 65,536 entries

@@ -1,7 +1,5 @@
 """Plan operations for inputs of known shape, folding whatever those shapes make constant."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,7 +15,7 @@ from interp.ops.node import NeedsData
 from interp.ops.plan import Alias, Arrays, Copy, Deferred, Known, Plan
 from interp.ops.registry import is_stateful, operator_of
 
-Bindings = dict[Tensor, Tensor]
+type Bindings = dict[Tensor, Tensor]
 """Maps a graph's tensor to its twin, which has the planned shape and any value that is known."""
 
 # A fold that makes more bytes than this out of few, as FILL and TILE do, is left to the run.

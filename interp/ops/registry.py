@@ -1,12 +1,10 @@
 """The registry, which maps each kind of operation to its operator."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -17,8 +15,6 @@ from interp.ir import DType, Operation
 from interp.ops.index import FILES
 from interp.ops.node import Node
 from interp.ops.plan import Deferred, Plan
-
-Prepare = TypeVar("Prepare", bound=Callable[[Node], Plan | Deferred])
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,7 @@ class Operator:
 _OPERATORS: dict[str, Operator] = {}
 
 
-def operator(
+def operator[Prepare: Callable[[Node], Plan | Deferred]](
     *kinds: str,
     inputs: Sequence[str],
     outputs: int | tuple[int, ...] | None = 1,

@@ -26,11 +26,11 @@ class Variable(NamedTuple):
     name: str
 
     @classmethod
-    def of(cls, var_handle: Operation) -> "Variable":
+    def of(cls, var_handle: Operation) -> Variable:
         return cls(*(var_handle.options.get(key) or "" for key in ("container", "shared_name")))
 
     @classmethod
-    def numbered(cls, number: int) -> "Variable":
+    def numbered(cls, number: int) -> Variable:
         """Older files have a plain integer in place of a handle."""
         return cls("", f"#{number}")
 

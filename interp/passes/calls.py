@@ -1,7 +1,5 @@
 """Which graphs of a module call which, and with what shapes."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
 
 from interp.ir import Graph, Module, Operation, Tensor

@@ -1,7 +1,5 @@
 """New operations, checked as they are made and held back until the rewrite is accepted."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any

@@ -1,7 +1,5 @@
 """A graph under change, with the indexes that keep each edit local."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections import defaultdict
@@ -10,7 +8,7 @@ from collections.abc import Collection, Iterable
 from interp.ir import Graph, Operation, Tensor
 from interp.ops.registry import is_stateful
 
-Position = tuple[float, ...]
+type Position = tuple[float, ...]
 """Sorts in running order. The last entry is infinite, which leaves room just before any place."""
 
 

@@ -1,7 +1,5 @@
 """Patterns laid out as pnnx lists its graphs: a header, then one line for each node."""
 
-from __future__ import annotations
-
 from interp.errors import PatternError
 
 MAGIC_NUMBER = "7767517"

@@ -1,7 +1,5 @@
 """Run named passes in order over every graph of a module, and report what each did."""
 
-from __future__ import annotations
-
 import functools
 import time
 from collections import Counter

@@ -1,10 +1,8 @@
 """Rules: a pattern, its guards, and what takes the place of a match."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -56,8 +54,8 @@ class Match(Draft):
         return self.multi_op(kind, self.outputs, *inputs, **captured | options)
 
 
-Replacement: TypeAlias = Tensor | Sequence[Tensor] | None
-Hook: TypeAlias = Callable[[Match], Replacement]
+type Replacement = Tensor | Sequence[Tensor] | None
+type Hook = Callable[[Match], Replacement]
 
 
 class Rule:

@@ -1,7 +1,5 @@
 """Parse the text of a pattern. `docs/rewriter.md` gives the syntax."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator

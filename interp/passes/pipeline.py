@@ -1,7 +1,5 @@
 """Run the default stage, with our rules and any that the user has registered."""
 
-from __future__ import annotations
-
 import importlib
 import pkgutil
 from typing import Any

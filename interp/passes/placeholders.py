@@ -1,7 +1,5 @@
 """Let the passes see the shapes of a model whose placeholders are too small to plan with."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 

@@ -1,10 +1,7 @@
 """Apply rewrites to one graph, each only if it leaves the graph sound."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TypeAlias, TypeVar
 
 from interp.errors import ModelError, PatternError
 from interp.ir import DType, Operation, Tensor
@@ -13,10 +10,9 @@ from interp.passes.draft import Draft
 from interp.passes.editor import Editor, Position, origins_of, same_storage
 from interp.passes.matching import Match, Replacement, Rule
 
-Drafted = TypeVar("Drafted", bound=Draft)
-Veto: TypeAlias = Callable[[str, Sequence[Operation]], bool]
+type Veto = Callable[[str, Sequence[Operation]], bool]
 """Gets a rule's name and the operations that it would replace. True keeps them as they are."""
-Sweep: TypeAlias = Callable[["Rewriter"], None]
+type Sweep = Callable[[Rewriter], None]
 """A rewrite that no pattern describes. It goes through the graph by itself, and either uses
 `Rewriter.offer`, or asks `allows`, edits the graph and calls `count_change`."""
 
@@ -66,7 +62,9 @@ class Rewriter:
     def count_change(self) -> None:
         self.counts[self._at_work] += 1
 
-    def offer(self, draft: Drafted, build: Callable[[Drafted], Replacement]) -> bool:
+    def offer[Drafted: Draft](
+        self, draft: Drafted, build: Callable[[Drafted], Replacement]
+    ) -> bool:
         """Fill the draft with `build`, and put it in the graph if it is sound and allowed."""
         try:
             results = _checked_results(draft.outputs, build(draft))

@@ -4,14 +4,11 @@
 """
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from interp.errors import PatternError
 from interp.passes.manager import Pass
 from interp.passes.matching import Rule
 from interp.passes.rewriter import Sweep
-
-Rewrite = TypeVar("Rewrite", Rule, Sweep)
 
 OPTIMIZING = (
     Pass("inline"),
@@ -45,7 +42,7 @@ LOWERING = (
 PASSES = {each.name: each for each in (*OPTIMIZING, *LOWERING)}
 
 
-def runs_in(*names: str) -> Callable[[Rewrite], Rewrite]:
+def runs_in[Rewrite: (Rule, Sweep)](*names: str) -> Callable[[Rewrite], Rewrite]:
     """Add the decorated rule or sweep to these passes, after those that they already have."""
 
     def join(rewrite: Rewrite) -> Rewrite:

@@ -1,7 +1,5 @@
 """The terms that a pattern is made of. Each yields every way in which it matches a tensor."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
@@ -20,7 +18,7 @@ COMMUTATIVE = frozenset(
 # A few float32 steps: converters round constants such as sqrt(2 / pi) in different ways.
 NUMBER_TOLERANCE = 1e-6
 
-Producers = Mapping[Tensor, Operation]
+type Producers = Mapping[Tensor, Operation]
 
 
 class Found(NamedTuple):

@@ -7,8 +7,6 @@
 No other runtime knows the result, so this is for loading only.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence

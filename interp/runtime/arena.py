@@ -5,8 +5,6 @@ the lowest gap that its already placed contemporaries leave. That is quadratic i
 buffers that arrive when many are alive go to a pool, where each reuses a place of its own size.
 """
 
-from __future__ import annotations
-
 import heapq
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """What the runtime asks of a backend, and the reference backend, which gives every plan to cker."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Protocol
 
@@ -9,8 +7,8 @@ from interp.ir import Array, Operation, Tensor
 from interp.ops.planning import Bindings, Step, plan_stretch
 from interp.runtime.placement import Placement
 
-Call = Callable[[], object]
-Linked = Callable[[Array], Call]
+type Call = Callable[[], object]
+type Linked = Callable[[Array], Call]
 """Gives the call over the regions at some addresses, which it reads afresh each time."""
 
 

@@ -4,8 +4,6 @@ That is done only where it provably changes no bit: each step must treat the sam
 and sum in an order that does not depend on their number.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from interp.ir import Tensor

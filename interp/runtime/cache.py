@@ -4,8 +4,6 @@ An entry is a checksum and then its content. The checksum covers the entry's key
 covers this package's source, so that a damaged, renamed or outdated entry is never used.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib

@@ -1,7 +1,5 @@
 """The machine code that this process has loaded, shared by every model that needs it."""
 
-from __future__ import annotations
-
 import io
 import os
 import pickle

@@ -4,8 +4,6 @@ Planning allocates many thousands of objects and frees few. That sets off full c
 find nothing and take a third of the time.
 """
 
-from __future__ import annotations
-
 import contextlib
 import gc
 import os

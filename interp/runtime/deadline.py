@@ -1,16 +1,10 @@
 """The time that a run has left. It is checked wherever the run comes back to Python."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import ParamSpec, TypeVar
 
 from interp.errors import TimeLimitError
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
 
 class _Deadline:
@@ -35,7 +29,7 @@ def check_deadline() -> None:
         deadline.check()
 
 
-def with_timeout(
+def with_timeout[**Parameters, Result](
     run: Callable[Parameters, Result], seconds: float | None
 ) -> Callable[Parameters, Result]:
     """Without a timeout it is `run` itself, so that nobody else pays for this."""

@@ -1,7 +1,5 @@
 """A checked module on a backend: all that the sessions of a model share."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """Runs a model's graphs for one session, from program to program."""
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Locks that a forked child finds free, since the threads that held them do not live on in it."""
 
-from __future__ import annotations
-
 import os
 import threading
 import weakref

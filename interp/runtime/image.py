@@ -4,8 +4,6 @@ Importing the readers, the operators and LLVM takes far longer than a small mode
 needs none of them, so this file must not import them either.
 """
 
-from __future__ import annotations
-
 import ctypes
 import itertools
 import json

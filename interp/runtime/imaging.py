@@ -1,7 +1,5 @@
 """Make the image of a program that is native from end to end."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The rules by which `Model.run` accepts, converts or refuses what it is given."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

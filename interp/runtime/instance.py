@@ -1,7 +1,5 @@
 """A program with memory to run in."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 from typing import Any

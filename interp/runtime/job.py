@@ -1,7 +1,5 @@
 """Jobs: the tables of calls that the driver walks, and the call that runs one."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Callable
 from typing import NamedTuple

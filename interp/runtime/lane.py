@@ -1,7 +1,5 @@
 """Lanes: what one call of `Model.run` has to itself while it runs."""
 
-from __future__ import annotations
-
 import functools
 from collections import deque
 from collections.abc import Mapping, Sequence

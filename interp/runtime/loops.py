@@ -1,7 +1,5 @@
 """The turns of a WHILE that runs from Python."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The native backend: each stretch of steps that lowers to kernels runs as one native call."""
 
-from __future__ import annotations
-
 import copy
 import functools
 import itertools

@@ -4,8 +4,6 @@ For a short job that depends on how far apart the cores are, on what else they d
 the workers fall asleep between runs. No estimate knows that, so both ways are timed now and then.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from time import perf_counter
 

@@ -1,7 +1,5 @@
 """Decide where each tensor of a program lives: in the arena, or in a region of its own."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Make the programs of a graph, for whatever shapes its inputs take."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 

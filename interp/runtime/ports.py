@@ -1,7 +1,5 @@
 """The named inputs and outputs of an entry point."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -1,11 +1,9 @@
 """Plan a deferred operation, for operands that stay where they are."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,7 +19,7 @@ from interp.runtime.recent import RecentValues
 if TYPE_CHECKING:
     from interp.runtime.executor import Executor
 
-Invocation: TypeAlias = Callable[[], Sequence[Array]]
+type Invocation = Callable[[], Sequence[Array]]
 """Runs an operation. The next call may overwrite the results."""
 
 _PLANS_KEPT = 8

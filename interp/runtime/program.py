@@ -4,8 +4,6 @@ A program runs up to the first operation whose plan depends on data. That one is
 invoked, and the shapes that it gives select the program for what follows.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Tell someone at a terminal that a long wait is not a hang."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import sys

@@ -1,14 +1,9 @@
 """A bounded cache."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
-
-Value = TypeVar("Value")
 
 
-class RecentValues(Generic[Value]):
+class RecentValues[Value]:
     """A cache that drops the values that have gone unused for longest, to stay within a weight."""
 
     def __init__(self, capacity: int, weight: Callable[[Value], int] = lambda _: 1) -> None:

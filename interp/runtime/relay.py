@@ -3,8 +3,6 @@
 Each array that passes along stays in one place, so a familiar way through the graph binds nothing.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any

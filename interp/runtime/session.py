@@ -1,7 +1,5 @@
 """The embedded-style interface: the caller's buffers, and the caller's arena if it has one."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any

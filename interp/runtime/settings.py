@@ -7,4 +7,4 @@ PRECISIONS = ("float32", "bfloat16")
 
 
 def usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1

@@ -1,7 +1,5 @@
 """A session's state as named arrays, which can be saved and restored."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What lasts from one run to the next."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The tiles that tuning has measured to be faster than the cost model's choice."""
 
-from __future__ import annotations
-
 import json
 from typing import NamedTuple
 

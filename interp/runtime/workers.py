@@ -4,8 +4,6 @@ A worker is a Python thread that polls its mailbox inside generated code, with t
 When no part comes for a while it returns, and sleeps on a lock until a run wakes it.
 """
 
-from __future__ import annotations
-
 import ctypes
 import os
 import threading

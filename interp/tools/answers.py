@@ -1,13 +1,11 @@
 """What a model's outputs mean: labelled scores, detections or a mask."""
 
-from __future__ import annotations
-
 import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -24,7 +22,7 @@ if TYPE_CHECKING:
 
 MIN_SCORE = 0.5
 
-Labels: TypeAlias = PathLike | Sequence[str] | None
+type Labels = PathLike | Sequence[str] | None
 
 
 class Score(NamedTuple):

@@ -1,16 +1,11 @@
 """Which input each of a user's files, and each array in a .npz file, is meant for."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
-from typing import TypeVar
 
 from interp.errors import InputError
 from interp.formats.arrays import array_for
 from interp.ir import Array
-
-Source = TypeVar("Source")
 
 
 def split_argument(argument: str, names: Sequence[str]) -> tuple[str | None, str]:
@@ -32,7 +27,7 @@ def arrays_by_input(
     return [(None if is_unnamed(key) else key, array) for key, array in arrays.items()]
 
 
-def positional_and_named(
+def positional_and_named[Source](
     sources: Iterable[tuple[str | None, Source]],
 ) -> tuple[list[Source], dict[str, Source]]:
     positional: list[Source] = []

@@ -1,11 +1,9 @@
 """Make a TFLite or Circle file of an ONNX or PyTorch model, and check it against the source."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +21,7 @@ from interp.tools.portability import beyond_litert
 from interp.tools.recalibration import recalibrate
 from interp.tools.samples import made_up_inputs
 
-Arrays: TypeAlias = Mapping[str, Array]
+type Arrays = Mapping[str, Array]
 """Under the model's names, or else in its order as `arr_0`, `arr_1` and so on."""
 
 TOLERANCE = 1e-4

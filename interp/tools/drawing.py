@@ -1,7 +1,5 @@
 """A prediction as an image: boxes on the photo, a mask over it, or what the model has drawn."""
 
-from __future__ import annotations
-
 import colorsys
 import io
 from collections.abc import Sequence

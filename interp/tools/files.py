@@ -1,12 +1,10 @@
 """A user's files: read into memory, and written whole."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from interp.errors import InputError
 from interp.formats.archive import append_zip, leaves_folder
@@ -14,7 +12,7 @@ from interp.formats.arrays import write_npy
 from interp.formats.places import blaming
 from interp.ir import Array
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 class File(NamedTuple):

@@ -1,7 +1,5 @@
 """Label files: a name on each line, a number and a name, or a table with a header."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Optimise a model and make a file of it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Collection
 from typing import NamedTuple

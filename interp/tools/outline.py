@@ -3,10 +3,8 @@
 It can be kept beside an image, so that a cached `interp run` answers a photo without the model.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +15,8 @@ from interp.runtime.ports import Port
 if TYPE_CHECKING:
     from interp.api import Runner
 
-Outputs: TypeAlias = Mapping[str, Array]
-Run: TypeAlias = Callable[..., Outputs]
+type Outputs = Mapping[str, Array]
+type Run = Callable[..., Outputs]
 
 DETECTOR = "CUSTOM:TFLite_Detection_PostProcess"
 

@@ -1,7 +1,5 @@
 """From files to answers in one call."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,12 +1,10 @@
 """Where a run's time and memory go."""
 
-from __future__ import annotations
-
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from interp.api import Runner
 from interp.ir import Operation
@@ -17,8 +15,6 @@ from interp.tools.samples import made_up_inputs
 
 _SECONDS = 0.5  # for whole runs, and again for timed ones
 _MOST_RUNS = 200
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -108,7 +104,7 @@ def name_of(work: Work) -> str:
     return next((each for each in first.origins if each.kind == first.kind), first).label
 
 
-def _repeated(call: Callable[[], Result], runs: int | None) -> list[Result]:
+def _repeated[Result](call: Callable[[], Result], runs: int | None) -> list[Result]:
     call()  # which compiles, and warms the caches
     return [call() for _ in repeats(runs, _SECONDS, most=_MOST_RUNS)]
 

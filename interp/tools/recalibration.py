@@ -1,7 +1,5 @@
 """Estimate BatchNorm's statistics afresh, as PyTorch's `update_bn` does."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Tables of text, from spreadsheets and for them."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Sequence

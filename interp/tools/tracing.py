@@ -1,7 +1,5 @@
 """What to do with a `Trace`: find where it stops being finite, and save it."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import re

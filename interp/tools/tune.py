@@ -1,7 +1,5 @@
 """Measure the best few tiles of each layer, and remember the winners. No tile changes a result."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Sequence

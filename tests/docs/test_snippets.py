@@ -18,7 +18,9 @@ import pytest
 from tests.docs.pages import PAGES, blocks_of
 
 NOT_RUN = {"text", "mermaid"}
-INSTALL = r"python3 -m venv \.venv && \.venv/bin/pip install [^&]*&& "  # what follows it is run
+INSTALL = (
+    r"python3[.\d]* -m venv \.venv && \.venv/bin/pip install [^&]*&& "  # what follows it is run
+)
 SKIPPED = {
     r"\bpytest\b|\.ci/run": "it runs these tests",
     r"\b(pip|apt-get) install\b(?!.*&&)": "it installs packages",

@@ -160,7 +160,7 @@ def test_outside_models_keep_their_answers_in_litert(models):
         ]
         try:
             expected = run_litert(path.read_bytes(), feed)
-        except (RuntimeError, ValueError):
+        except RuntimeError, ValueError:
             continue
         np.testing.assert_equal(run_litert(content, feed), expected, path.name)
         compared += 1

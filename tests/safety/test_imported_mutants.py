@@ -50,7 +50,7 @@ def onnx_mutants(content):
     def mutant(rng):
         try:
             model = json_format.ParseDict(json_mutant(document, rng), onnx.ModelProto())
-        except (json_format.ParseError, OverflowError):
+        except json_format.ParseError, OverflowError:
             return mutant(rng)
         return model.SerializeToString()
 

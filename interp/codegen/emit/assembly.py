@@ -3,8 +3,6 @@
 A type is its own spelling, such as `<4 x float>`. LLVM checks everything when it parses the text.
 """
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Division that rounds down, as numpy's does. No divisor makes it trap."""
 
-from __future__ import annotations
-
 from interp.codegen.emit.maths import rarely, whole
 from interp.codegen.emit.types import FLOAT32, FLOAT64, NotNative
 from interp.codegen.emit.value import Number, Value, promote, where

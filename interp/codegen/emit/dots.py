@@ -3,8 +3,6 @@
 Operands are int32 words that hold two or four values.
 """
 
-from __future__ import annotations
-
 import functools
 import operator
 

@@ -1,7 +1,5 @@
 """A function under construction: its parameters, loops, branches and calls."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +16,7 @@ from interp.codegen.target import Target
 from interp.ir import DType
 from interp.limits import current_limits
 
-Passed = Value | Pointer
+type Passed = Value | Pointer
 
 
 @dataclass

@@ -1,7 +1,5 @@
 """Rounding, roots and series. On a microcontroller, LLVM would call the C maths library."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """Typed pointers. No load or store touches a byte beyond the elements that it is asked for."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

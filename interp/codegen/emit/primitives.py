@@ -1,11 +1,10 @@
 """The few operations that need a CPU's own instructions to be fast. Each has a plain-IR form."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from itertools import batched
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from interp.codegen.emit.value import Value, concatenate, split
 from interp.codegen.target import Target
 from interp.ir import DType
 
-Combine = Callable[[Value, Value], Value]
+type Combine = Callable[[Value, Value], Value]
 
 _ROUND_TOWARDS_ZERO = 0b11 << 13  # in x86's MXCSR register
 
@@ -53,8 +52,7 @@ def saturate(parts: Sequence[Value], dtype: DType, addend: int = 0) -> Value:
         clipped = xp.clip(concatenate(parts), limits.min - addend, limits.max - addend)
         return (clipped + addend).astype(dtype)
     if len(parts) > 4:
-        groups = (parts[start : start + 4] for start in range(0, len(parts), 4))
-        return concatenate([saturate(group, dtype, addend) for group in groups])
+        return concatenate([saturate(group, dtype, addend) for group in batched(parts, 4)])
     if addend == -128:
         return (saturate(parts, UINT8) ^ 0x80).view(dtype)
 
@@ -62,8 +60,7 @@ def saturate(parts: Sequence[Value], dtype: DType, addend: int = 0) -> Value:
         name = f"avx512.{name}.512" if lanes == 16 else f"avx2.{name}"
         return function.call(f"llvm.x86.{name}", [a, b], result, 2 * a.lanes)
 
-    pairs = [parts[start : start + 2] for start in range(0, len(parts), 2)]
-    halves = [pack("packssdw", pair[0], pair[-1], INT16) for pair in pairs]
+    halves = [pack("packssdw", pair[0], pair[-1], INT16) for pair in batched(parts, 2)]
     if addend:
         halves = [half.intrinsic("sadd.sat", half.constant(addend)) for half in halves]
     packed = pack("packsswb" if dtype == INT8 else "packuswb", halves[0], halves[-1], dtype)

@@ -1,7 +1,5 @@
 """Look up a vector of indices in a table, with shuffles where the table is small enough."""
 
-from __future__ import annotations
-
 import functools
 import operator
 

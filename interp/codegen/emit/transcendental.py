@@ -1,7 +1,5 @@
 """Exponentials, logarithms and powers, good to a millionth."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Sines and angles in float32, good to a few units in the last place."""
 
-from __future__ import annotations
-
 import math
 
 from interp.codegen.emit.maths import expect_float32, polynomial, rarely, whole

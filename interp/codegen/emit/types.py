@@ -1,7 +1,5 @@
 """LLVM's types and constants for numpy's dtypes."""
 
-from __future__ import annotations
-
 import functools
 import struct
 from typing import Any

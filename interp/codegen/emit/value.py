@@ -1,10 +1,8 @@
 """Values in registers that behave as numpy arrays do, so that `cker`'s formulas can emit code."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import numpy.typing as npt
@@ -32,9 +30,9 @@ from interp.ir import DType
 if TYPE_CHECKING:
     from interp.codegen.emit.function import Function
 
-Number: TypeAlias = "Value | int | float | np.generic"
-Index: TypeAlias = "Value | int"
-Operator: TypeAlias = "Callable[[Value, Number], Value]"
+type Number = Value | int | float | np.generic
+type Index = Value | int
+type Operator = Callable[[Value, Number], Value]
 
 _CONDITIONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 

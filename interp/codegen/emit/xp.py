@@ -1,7 +1,5 @@
 """The array namespace under which `cker`'s formulas emit code. The names are numpy's."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NoReturn
 

@@ -1,7 +1,5 @@
 """The machines that a model can be exported for."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from interp.codegen.target import TARGETS

@@ -6,8 +6,6 @@ that nothing needs afterwards, and overwrites only the rows that have been read.
 also go from the last row to the first, with its result a little above, so a chain does not drift.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -21,7 +19,7 @@ from interp.ir import Tensor
 _LONGEST_STAGE = 8
 _MOST_BANDS = 64  # each call takes a row of a table in flash
 
-Leads = dict[tuple[Tensor, Tensor], int]
+type Leads = dict[tuple[Tensor, Tensor], int]
 """For two tensors that may overlap, how many bytes earlier the first must then start."""
 
 

@@ -4,8 +4,6 @@
 is the same in all of a kernel's calls is built into its code, and left out of the table.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -26,7 +24,7 @@ from interp.ir import Array
 ARENA_REGION, CONSTANT_REGION = range(2)
 _MARK_BYTES = 16
 
-SharedWords = Sequence[int | None]
+type SharedWords = Sequence[int | None]
 """For each word of a kernel's calls, its value if they all agree on it."""
 
 

@@ -1,7 +1,5 @@
 """Run LLVM for another machine, and measure what comes out."""
 
-from __future__ import annotations
-
 import functools
 import re
 from typing import Any, NamedTuple

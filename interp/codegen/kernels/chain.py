@@ -1,7 +1,5 @@
 """Chains: elementwise operations that run one after another in registers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

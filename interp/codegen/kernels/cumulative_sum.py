@@ -1,7 +1,5 @@
 """Running sums down the middle axis of [outer, length, width]."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from interp.codegen.emit import xp

@@ -1,7 +1,5 @@
 """Greedy non-maximum suppression, which compares each survivor with all boxes at once."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

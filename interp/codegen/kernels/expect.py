@@ -1,7 +1,5 @@
 """Check truth values that come from data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from interp.codegen.emit.function import Function

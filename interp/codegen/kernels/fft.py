@@ -1,7 +1,5 @@
 """The complex FFT of each row, whose real and imaginary parts lie in planes of their own."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

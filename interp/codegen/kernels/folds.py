@@ -1,7 +1,5 @@
 """What the reduction kernel can compute: a total, the position of an extreme, and moments."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

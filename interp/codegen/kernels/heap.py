@@ -1,15 +1,13 @@
 """A binary heap in memory. Equal entries leave it in the order of Python's, and of GNU C++'s."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from interp.codegen.emit import xp
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.value import Value, where
 
-Entry: TypeAlias = Sequence[Value]
+type Entry = Sequence[Value]
 
 
 class Heap(NamedTuple):

@@ -6,8 +6,6 @@ A kernel is `int32 kernel(void **regions, int64 *call)`, and returns 0 or a faul
 two, a region and an offset, for a pointer. So code holds no address, and no dynamic extent.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """The map: a chain applied over strided operands. With no links, it is a strided copy."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Pooling, with channels in the lanes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

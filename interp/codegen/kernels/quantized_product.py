@@ -1,7 +1,5 @@
 """Multiply down the columns of a matrix, one row after another."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from cker.reduction import QuantizedProduct

@@ -1,7 +1,5 @@
 """The loop of every reduction: down the middle axis of [outer, length, width]."""
 
-from __future__ import annotations
-
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A loop around other kernels, so that the number of turns costs neither calls nor planning."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

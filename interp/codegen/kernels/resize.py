@@ -1,7 +1,5 @@
 """Resize images through tables of rows and columns, with channels in the lanes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Apply a `RowFunction`: a pass that adds each row up, and a pass that makes its results."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Passes over a row whose length is known only at run time, and is at least one vector."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from interp.codegen.emit.pointer import Pointer

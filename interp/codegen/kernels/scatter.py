@@ -1,7 +1,5 @@
 """Combine rows into a matrix, at positions that come from data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

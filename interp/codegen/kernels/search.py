@@ -1,7 +1,5 @@
 """Find values: by bisection, the largest of a row, the distinct ones, and the true ones."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

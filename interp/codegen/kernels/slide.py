@@ -1,7 +1,5 @@
 """The copy that moves a sliding window's contents back to its start."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from interp.codegen.emit.function import Function

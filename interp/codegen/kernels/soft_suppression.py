@@ -1,7 +1,5 @@
 """Non-maximum suppression through a heap, as `cker.soft_suppression` has it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Softmax of floats. A task is a row. Arguments: the input, the output, and a row's length."""
 
-from __future__ import annotations
-
 import operator
 from dataclasses import dataclass
 

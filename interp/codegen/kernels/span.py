@@ -1,7 +1,5 @@
 """Cover a run of elements with vectors, of which the last may overlap the one before."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The kernel that a profile puts between the others, to note the time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from interp.codegen.emit.function import Function

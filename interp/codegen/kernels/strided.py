@@ -1,7 +1,5 @@
 """The outer loops of a kernel over strided operands, whose extents and strides are arguments."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """The memory of an SVDF: take in each filter's newest input, and weigh all that it holds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from interp.codegen.emit.function import Function

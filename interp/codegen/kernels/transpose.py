@@ -1,7 +1,5 @@
 """A copy whose source and output are contiguous along different axes, in blocks of registers."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from interp.codegen.emit import xp

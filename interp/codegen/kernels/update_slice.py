@@ -1,7 +1,5 @@
 """Copy an array to or from a position that comes from data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from interp.codegen.emit import xp

@@ -1,7 +1,5 @@
 """Turn elementwise steps into a chain, in the cheapest form that gives the same bits."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Lower non-maximum suppression."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from interp.codegen.emit.types import FLOAT32, INT32, NotNative

@@ -1,7 +1,5 @@
 """Lower an elementwise step, with those that follow it, to one map."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cker.strided import View

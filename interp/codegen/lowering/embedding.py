@@ -1,7 +1,5 @@
 """Lower lookups in quantised tables: gather the stored rows and their scales, and then convert."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cker.affine import dequantize

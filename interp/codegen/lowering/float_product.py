@@ -4,8 +4,6 @@ The reference rescales in 64 bits. Both it and a candidate rise with the product
 everywhere if they do on either side of each step.
 """
 
-from __future__ import annotations
-
 import functools
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Lower gathers."""
 
-from __future__ import annotations
-
 from interp.codegen.emit.types import NotNative
 from interp.codegen.kernels.gather import GatherSlices
 from interp.codegen.kernels.span import Span

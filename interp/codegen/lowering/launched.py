@@ -1,7 +1,5 @@
 """The plan of an operation that was lowered while it was planned."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from interp.codegen.launch import Launch

@@ -4,8 +4,6 @@ The reference rescales three times. But it has only 65,536 pairs of operands, so
 checked against every one, and nearly always some candidate passes.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math

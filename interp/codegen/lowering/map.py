@@ -1,7 +1,5 @@
 """Launch the map kernel, and lower copies to it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

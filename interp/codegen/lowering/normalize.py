@@ -1,10 +1,8 @@
 """Lower normalisations: one pass over x for its statistics, and a map that applies them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,7 +33,7 @@ class _Call(NamedTuple):
     operands: Sequence[_Term]
 
 
-_Term: TypeAlias = Strided | _Call
+type _Term = Strided | _Call
 
 
 @lowers(Normalize)

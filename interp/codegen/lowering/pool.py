@@ -1,7 +1,5 @@
 """Lower pooling."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Lower the quantised REDUCE_PROD."""
 
-from __future__ import annotations
-
 from cker.reduction import reduced_axes_first
 from interp.codegen.kernels.quantized_product import MultiplyRows
 from interp.codegen.kernels.rows import row_lanes

@@ -1,7 +1,5 @@
 """Lower recurrent operators: one contraction feeds all the time steps, and one launch runs them."""
 
-from __future__ import annotations
-
 import functools
 import operator
 from collections.abc import Sequence

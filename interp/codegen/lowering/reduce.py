@@ -1,7 +1,5 @@
 """Lower reductions. Each run of reduced axes takes one launch, or two if it is long."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

@@ -1,11 +1,9 @@
 """Which function lowers each kind of plan."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from interp.codegen import lowering
 from interp.codegen.launch import Launch
@@ -13,15 +11,14 @@ from interp.codegen.lowering.index import FILES
 from interp.codegen.lowering.site import Site
 from interp.ops.plan import Computed, Plan
 
-Lowering: TypeAlias = Callable[[Site, Any], list[Launch]]
+type Lowering = Callable[[Site, Any], list[Launch]]
 """Given a site and its plan, which has no empty operand. It may raise `NotNative`."""
 
-Decorated = TypeVar("Decorated", bound=Lowering)
 
 _LOWERINGS: dict[type[Plan], Lowering] = {}
 
 
-def lowers(*kinds: type[Plan]) -> Callable[[Decorated], Decorated]:
+def lowers[Decorated: Lowering](*kinds: type[Plan]) -> Callable[[Decorated], Decorated]:
     def register(function: Decorated) -> Decorated:
         _LOWERINGS.update(dict.fromkeys(kinds, function))
         return function

@@ -1,7 +1,5 @@
 """Enclose launches in a loop or a branch."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace

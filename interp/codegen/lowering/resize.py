@@ -1,7 +1,5 @@
 """Lower resizes."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

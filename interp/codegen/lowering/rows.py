@@ -1,7 +1,5 @@
 """Lower softmax and the other functions of a row."""
 
-from __future__ import annotations
-
 from interp.codegen.kernels.kernel import Kernel
 from interp.codegen.kernels.row_map import RowMap, ShortRowMap
 from interp.codegen.kernels.rows import row_lanes

@@ -1,7 +1,5 @@
 """Lower the searches that find a number of results that depends on data."""
 
-from __future__ import annotations
-
 from interp.codegen.emit.types import FLOAT16, INT32, NotNative
 from interp.codegen.kernels.search import FindDistinct, FindNonzero
 from interp.codegen.launch import Argument, At, Launch

@@ -1,12 +1,10 @@
 """A step with its surroundings, as the function that lowers it sees them."""
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -17,9 +15,7 @@ from interp.codegen.target import Target
 from interp.ir import Array, Operation, Shape, Tensor
 from interp.ops.planning import Step
 
-Made = TypeVar("Made")
-
-Packings: TypeAlias = dict[tuple[Operation, Hashable], tuple[list[Array | None], Any]]
+type Packings = dict[tuple[Operation, Hashable], tuple[list[Array | None], Any]]
 """What a model has packed so far, with the data that it was packed from."""
 
 _ALIGNMENT = 64
@@ -92,14 +88,14 @@ class Site:
         self.positions = taken[:kept]
         return [flow.steps[position] for position in self.positions[1:]]
 
-    def shared(self, tensor: Tensor, key: Hashable, make: Callable[[], Made]) -> Made:
+    def shared[Made](self, tensor: Tensor, key: Hashable, make: Callable[[], Made]) -> Made:
         """`make()`, once for all the readers of `tensor`. A launch that they all list runs once."""
         if tensor.is_variable or (tensor, key) not in self._flow.shared:
             self._flow.shared[tensor, key] = make()
         result: Made = self._flow.shared[tensor, key]
         return result
 
-    def packed(self, key: Hashable, make: Callable[[], Made]) -> Made:
+    def packed[Made](self, key: Hashable, make: Callable[[], Made]) -> Made:
         """`make()`, kept for as long as the constants of this site's steps stay the same.
 
         So the programs for different shapes share their weights.

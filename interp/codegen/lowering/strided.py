@@ -1,7 +1,5 @@
 """Loop axes over strided operands, and the arguments that `strided_tasks` reads."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

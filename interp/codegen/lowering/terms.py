@@ -1,11 +1,9 @@
 """Terms: stand-ins for arrays, which record what a `cker` function does with them."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Sequence
 from types import EllipsisType
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -17,10 +15,10 @@ from interp.codegen.lowering.strided import Strided
 from interp.ir import Array, DType, Shape, Tensor
 from interp.ops.plan import Formula
 
-Function: TypeAlias = Callable[..., Any] | str
+type Function = Callable[..., Any] | str
 """A string names a function of the namespace."""
 
-Key: TypeAlias = slice | int | EllipsisType
+type Key = slice | int | EllipsisType
 
 
 def _binary(function: Function) -> Callable[[Term, Any], Term]:

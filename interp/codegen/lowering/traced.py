@@ -1,7 +1,5 @@
 """Lower a kernel by tracing it, with a kernel in place of each of `cker.primitives`."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal

@@ -3,8 +3,6 @@
 Elementwise work gathers into chains. A map is launched only where a value has to be in memory.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence

@@ -1,7 +1,5 @@
 """Lower DYNAMIC_UPDATE_SLICE: a copy of the whole input, and then a write of the update."""
 
-from __future__ import annotations
-
 from cker.strided import View
 from interp.codegen.emit.types import unsigned_like
 from interp.codegen.kernels.span import Span

@@ -1,10 +1,8 @@
 """The plan that the recurrent operators share, and how they lay out sequences."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from cker.integer_lstm import IntegerLstmCell
 from cker.recurrent import Dense, IntegerSvdfCell, LstmCell, RnnCell, SvdfCell
@@ -12,7 +10,7 @@ from interp.ir import Array, Tensor, TensorType
 from interp.ops.node import Node
 from interp.ops.plan import Arrays, Plan
 
-Cell: TypeAlias = RnnCell | LstmCell | IntegerLstmCell | SvdfCell | IntegerSvdfCell
+type Cell = RnnCell | LstmCell | IntegerLstmCell | SvdfCell | IntegerSvdfCell
 
 
 class Sweep(NamedTuple):

@@ -1,7 +1,5 @@
 """The stages that follow the default pipeline when a model is to be written to a file."""
 
-from __future__ import annotations
-
 from interp.ir import Module
 from interp.passes.export import lowering, writing
 from interp.passes.export.writing import spares_circle_builtins

@@ -1,7 +1,5 @@
 """Decompositions for targets that have few operators. Ours run the originals faster."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

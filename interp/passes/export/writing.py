@@ -1,7 +1,5 @@
 """Spell the operations that a file format lacks with those that it has."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Turn ONNX and PyTorch graphs into our own operations. `docs/importing.md` is the guide."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from interp.ir import Module

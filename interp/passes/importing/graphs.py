@@ -1,10 +1,7 @@
 """Collect values into graphs, and call subgraphs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -14,7 +11,7 @@ from interp.ir.cloning import clone_graph
 from interp.passes.importing.trials import declare
 from interp.passes.importing.value import Value, multi_op, next_serial
 
-Body: TypeAlias = Callable[..., list[Value]]
+type Body = Callable[..., list[Value]]
 
 
 def ancestry(results: Sequence[Value], since: int = 0) -> list[Value]:

@@ -4,8 +4,6 @@ Conversions put a TRANSPOSE on each side of every operator that needs its channe
 general layout passes then carry those through the operators in between, until they meet and cancel.
 """
 
-from __future__ import annotations
-
 from interp.ir import Graph, Module, Operation, Tensor
 from interp.ops.checking import check_module
 from interp.passes.importing.value import as_value

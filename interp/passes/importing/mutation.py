@@ -1,7 +1,5 @@
 """PyTorch's in-place operators, such as `relu_`, where nothing can tell that they are in place."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from interp.errors import UnsupportedError

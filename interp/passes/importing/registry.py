@@ -4,8 +4,6 @@ A conversion is a function of values. Its signature says which attributes it kno
 annotation which of their values, so a model is refused for anything else without a run.
 """
 
-from __future__ import annotations
-
 import functools
 import importlib
 import inspect
@@ -13,17 +11,16 @@ import pkgutil
 import typing
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from interp.errors import UnsupportedError
 from interp.ir import Operation, Tensor
 from interp.passes.importing.value import Value
 from interp.passes.pattern import Pattern, parse_pattern
 
-Function: TypeAlias = Callable[..., Value | Sequence[Value | None]]
+type Function = Callable[..., Value | Sequence[Value | None]]
 """None, or the end of the sequence, stands for an output that is not supported."""
-Registered = TypeVar("Registered", bound=Function)
-Widening: TypeAlias = Literal["nothing", "halves", "halves and small integers"]
+type Widening = Literal["nothing", "halves", "halves and small integers"]
 
 
 class Conversion(NamedTuple):
@@ -48,7 +45,9 @@ _CONVERSIONS: dict[str, Conversion] = {}
 _PATTERNS: defaultdict[str, list[tuple[Pattern, Conversion]]] = defaultdict(list)
 
 
-def converts(*kinds: str, **settings: Any) -> Callable[[Registered], Registered]:
+def converts[Registered: Function](
+    *kinds: str, **settings: Any
+) -> Callable[[Registered], Registered]:
     """The function gets a node's inputs by position and its attributes by name.
 
     A parameter called `node` gets the node itself. `settings` are those of `Conversion`.
@@ -65,7 +64,9 @@ converts_arithmetic = functools.partial(converts, widens="halves and small integ
 """For operators whose TFLite twins lack the narrow integer types."""
 
 
-def converts_pattern(*texts: str, **settings: Any) -> Callable[[Registered], Registered]:
+def converts_pattern[Registered: Function](
+    *texts: str, **settings: Any
+) -> Callable[[Registered], Registered]:
     """Where one of the patterns matches, the function gets what it bound, by name."""
 
     def register(function: Registered) -> Registered:

@@ -1,7 +1,5 @@
 """Convert an imported graph node by node, and report all that cannot be converted at once."""
 
-from __future__ import annotations
-
 import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,10 +1,8 @@
 """Find which axes are dynamic, by planning each operation for several sizes of the inputs."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from interp.errors import ExecutionError, ModelError, UnsupportedError
 from interp.ir import Operation, Shape, Tensor
@@ -21,7 +19,7 @@ class Trial(NamedTuple):
 # The first that the whole model takes gives the placeholders. The extremes expose clamps.
 TRIALS = (Trial(1, 64), Trial(1, 256), Trial(3, 32), Trial(2, 1), Trial(128, 320))
 
-Twins: TypeAlias = Mapping[Trial, Tensor]
+type Twins = Mapping[Trial, Tensor]
 """A tensor as each trial that gets so far plans it. Empty where no size can affect it."""
 
 
@@ -78,7 +76,7 @@ def _plan_trials(
                 step = plan_operation(operation, {x: twins[trial] for x, twins in varying})
             except UnsupportedError:
                 raise
-            except (ModelError, ExecutionError):  # the model does not take these sizes
+            except ModelError, ExecutionError:  # the model does not take these sizes
                 continue
             if step:
                 results[trial] = step.operation.outputs

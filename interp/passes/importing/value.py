@@ -3,12 +3,10 @@
 No graph is being added to. One is collected from the outputs, so unused results cost nothing.
 """
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -146,9 +144,9 @@ class Value:
         return op("SQUEEZE", self, squeeze_dims=tuple(map(self.axis, axes))) if axes else self
 
 
-Size: TypeAlias = int | Value
+type Size = int | Value
 """An extent or a position: a number where it is known, and otherwise an int32 scalar."""
-Operand: TypeAlias = Value | npt.ArrayLike
+type Operand = Value | npt.ArrayLike
 
 
 def as_value(operand: Operand, dtype: npt.DTypeLike | None = None) -> Value:

@@ -1,7 +1,5 @@
 """Recover activations from the arithmetic that spells them, and fuse them into their layers."""
 
-from __future__ import annotations
-
 import math
 
 from interp.ir import Tensor

@@ -1,7 +1,5 @@
 """Float arithmetic with constants, in fewer or plainer steps."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from interp.ir import Array, Tensor

@@ -1,7 +1,5 @@
 """Drop the channels that training has left dead, which their only reader multiplies by zero."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

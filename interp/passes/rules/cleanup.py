@@ -1,7 +1,5 @@
 """Work that need not be done in a run: what is constant, what is unused, what is done twice."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """STABLEHLO_COMPOSITE: a name, attributes, and a subgraph that gives its meaning."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from interp.formats import flexbuffer

@@ -1,7 +1,5 @@
 """Slices, pads, joins and resizes that need not be made."""
 
-from __future__ import annotations
-
 from interp.ir import Operation, Tensor
 from interp.passes.editor import same_storage
 from interp.passes.matching import Match, rule

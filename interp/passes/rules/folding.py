@@ -1,7 +1,5 @@
 """Fold what follows a convolution or a dense layer into its weights and bias."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from interp.ir import Array, Tensor

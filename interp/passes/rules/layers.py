@@ -1,7 +1,5 @@
 """Convolutions and matrix products in the forms that run best."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Take the scale, shift and activation that follow a normalisation into it."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -3,8 +3,6 @@
 A rule here makes the bare operation. `norm_parameters.py` then takes in its scale and shift.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

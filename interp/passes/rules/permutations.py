@@ -4,10 +4,8 @@ A tensor has the permutation `p` if it equals `TRANSPOSE(stored, p)`: its axis `
 axis `p[i]`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +21,7 @@ from interp.passes.rules.common import (
     values,
 )
 
-Permutation: TypeAlias = tuple[int, ...]
+type Permutation = tuple[int, ...]
 
 _ELEMENTWISE = (
     f"{UNARY}|CAST|QUANTIZE|DEQUANTIZE|LOGICAL_NOT|ADD|SUB|MUL|DIV|MAXIMUM|MINIMUM|POW|PRELU|ADD_N"

@@ -1,7 +1,5 @@
 """Keep integers as integers where a converter has left a copy in float between two layers."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from interp.ir import Tensor

@@ -1,7 +1,5 @@
 """Operations that leave every element where it is."""
 
-from __future__ import annotations
-
 from interp.ir import Tensor
 from interp.passes.editor import origins_of, same_storage
 from interp.passes.matching import Match, rule

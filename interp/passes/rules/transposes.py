@@ -1,7 +1,5 @@
 """Cancel the TRANSPOSEs that converters put around operators that want another layout."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from functools import partial

@@ -3,8 +3,6 @@
 The kernels, their order, their threads and their memory are those of a normal run.
 """
 
-from __future__ import annotations
-
 import ctypes
 import functools
 import itertools

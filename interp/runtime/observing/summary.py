@@ -1,7 +1,5 @@
 """What a graph will do when it runs: each operation's backend and work, and the memory needed."""
 
-from __future__ import annotations
-
 import contextlib
 from dataclasses import dataclass
 

@@ -1,9 +1,7 @@
 """What a timed run records."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from interp.ir import Operation
 from interp.ops.planning import Step
@@ -59,5 +57,5 @@ class ArenaMap(NamedTuple):
         return marks
 
 
-Log: TypeAlias = list[Callable[[], Iterable[Span]]]
+type Log = list[Callable[[], Iterable[Span]]]
 """Spans are worked out after a run, so as not to slow it."""

@@ -1,7 +1,5 @@
 """Run an entry point as `Model.run` does, and record when each operation runs."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 No backend can fuse an output away, so the copy needs no help from one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,13 +1,11 @@
 """The samples of a data set, which are read a few at a time."""
 
-from __future__ import annotations
-
 import glob
 import hashlib
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path, PurePath
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +66,7 @@ class Stack:
         return list(np.array(self._load()[indices.start : indices.stop]))
 
 
-Part: TypeAlias = Files | Stack
+type Part = Files | Stack
 
 
 class DataSet:

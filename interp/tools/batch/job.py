@@ -1,7 +1,5 @@
 """What a worker does. All of it pickles, and the model compiles wherever it arrives."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence

@@ -4,8 +4,6 @@ Records are appended to `NAME.part`. `NAME.progress` says how many of its bytes 
 replaced only after they are on the disk. At the end the part takes the file's name.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import time
@@ -109,6 +107,6 @@ class Journal:
             if saved["fingerprint"] == self._fingerprint and size <= self._part.stat().st_size:
                 return size, tally
             cause = "is from a run with another model, other data or other options"
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             cause = "is damaged"
         raise SetupError(f"{self._progress.name} {cause}; delete it to start afresh")

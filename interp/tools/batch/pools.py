@@ -1,7 +1,5 @@
 """Where a job runs: here, in a process for each core, or on a Dask cluster."""
 
-from __future__ import annotations
-
 import itertools
 import multiprocessing
 import os
@@ -11,15 +9,15 @@ import threading
 from collections import UserList, deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, CancelledError, ProcessPoolExecutor
-from typing import Any, TypeAlias
+from typing import Any
 
 from interp.errors import Error, ExecutionError, SetupError
 from interp.tools.batch.job import Job, Outcome, Sample
 from interp.tools.extras import require
 from interp.tools.files import File
 
-Chunks: TypeAlias = Iterable[list[Sample]]
-Results: TypeAlias = Generator[list[Outcome], None, None]
+type Chunks = Iterable[list[Sample]]
+type Results = Generator[list[Outcome]]
 
 _CHUNKS_AHEAD = 3  # for each worker
 _RESUME = "run the same command again to resume"

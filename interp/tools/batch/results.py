@@ -1,7 +1,5 @@
 """The forms of a results file. Each is a header and then one record for each sample."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

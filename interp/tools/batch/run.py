@@ -1,7 +1,5 @@
 """A data set's way from files, through workers, to a results file."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import math

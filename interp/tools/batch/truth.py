@@ -1,7 +1,5 @@
 """Each sample's true class, from a file or from the names of folders."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections import defaultdict

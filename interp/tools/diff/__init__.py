@@ -1,7 +1,5 @@
 """Compare two models, or one model on two backends, layer by layer."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """How far apart two models' values of one tensor are."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Line up the layers of two models: by name, and then by their place in the graph."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import NamedTuple

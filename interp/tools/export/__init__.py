@@ -1,7 +1,5 @@
 """Export a model as a C library for another machine."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Plan a whole graph as one list of calls over one arena and one block of constants."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The text that goes with an exported object: its header, an example, and a loader for the web."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Sound files, resampled and cut into frames of the length that an input takes."""
 
-from __future__ import annotations
-
 import io
 import math
 

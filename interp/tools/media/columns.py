@@ -1,7 +1,5 @@
 """Which of a table's columns an input takes, and in what order."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Image files, as a viewer shows them."""
 
-from __future__ import annotations
-
 import io
 
 import numpy as np

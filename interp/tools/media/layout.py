@@ -1,7 +1,5 @@
 """How a tensor holds an image."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ The text is read with each delimiter and decimal mark that could apply. If two r
 input and disagree, the file is ambiguous.
 """
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Callable, Iterator
@@ -16,8 +14,8 @@ import numpy as np
 from interp.errors import InputError, SetupError
 from interp.ir import Array
 
-Line = tuple[int, str]
-Choose = Callable[[list[list[str]], list[int]], list[int]]
+type Line = tuple[int, str]
+type Choose = Callable[[list[list[str]], list[int]], list[int]]
 """From the headers and the positions of the columns that are not words, to those to read."""
 
 _SPECIAL = r"(?i:nan|inf|infinity)"

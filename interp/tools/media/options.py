@@ -1,7 +1,5 @@
 """What a user says about files, where neither they nor the model's metadata can."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

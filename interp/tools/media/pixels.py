@@ -1,7 +1,5 @@
 """From pixels of 0 to 255 to the values that an input takes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Turn files into the arrays that a model takes."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath

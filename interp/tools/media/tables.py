@@ -1,7 +1,5 @@
 """Bare numbers, from raw bytes or text, given the shape and the type of an input."""
 
-from __future__ import annotations
-
 import functools
 import math
 

@@ -1,7 +1,5 @@
 """One self-contained HTML page about a model."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What each tensor can hold, and what it held."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +9,7 @@ from interp.runtime.observing.tracing import Layer, Trace
 from interp.tools.tracing import count_flaws
 from interp.tools.values import real_limits, real_values
 
-Interval = tuple[float, float]
+type Interval = tuple[float, float]
 
 
 class TensorRange(NamedTuple):

@@ -1,12 +1,10 @@
 """The contraction: convolutions and, as images one pixel wide, matrix products."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from cker.window import Window
 from interp.codegen.emit import xp
@@ -24,8 +22,6 @@ from interp.codegen.kernels.layers.wide_tiles import tile_kind
 
 # A staged run is read in whole vectors of words, which may reach this far past the last row.
 _STAGING_SLACK = 64
-
-Rows = TypeVar("Rows", int, Value)
 
 
 class Band(NamedTuple):
@@ -161,7 +157,7 @@ class Contraction(Kernel):
         lines = -(-step_bytes // (self.tiles_per_panel * CACHE_LINE))
         return Lookahead(following.view(UINT8) + number * share, stride, lines)
 
-    def source_rows(self, output_rows: Rows) -> Rows:
+    def source_rows[Rows: (int, Value)](self, output_rows: Rows) -> Rows:
         return (output_rows - 1) * self.window.stride[0] + self.window.extent[0]
 
     def emit(self, function: Function, arguments: Arguments) -> None:

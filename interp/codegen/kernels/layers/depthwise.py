@@ -5,8 +5,6 @@ interleaves two or four rows, so that one instruction takes that many taps, and 
 share it.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -25,9 +23,9 @@ from interp.codegen.kernels.layers.tile import Tile
 from interp.codegen.target import Target
 from interp.ir import DType
 
-Weights = Callable[[int, int], Value]
+type Weights = Callable[[int, int], Value]
 """Gives a vector of the weights, by its row in their table and its place in the block."""
-Taps = tuple[int | None, ...]
+type Taps = tuple[int | None, ...]
 """For each row of a line, the window's row that lies on it."""
 
 

@@ -1,7 +1,5 @@
 """Quantise each sample of a float tensor by its own range, for a hybrid operator."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

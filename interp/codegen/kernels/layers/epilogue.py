@@ -1,10 +1,9 @@
 """The epilogue: finish a tile's sums, run the fused chain over them, and store the results."""
 
-from __future__ import annotations
-
 import enum
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import NamedTuple
 
 from interp.codegen.emit.pointer import Pointer
@@ -97,8 +96,7 @@ class EpilogueWriter:
         # Narrow results fill a register only when several vectors of sums go together.
         # So do those of a chain, whose long sequences of operations then overlap.
         together = 4 if epilogue.chain.links else 4 // epilogue.finish.dtype.itemsize
-        for start in range(0, len(pieces), together):
-            group = pieces[start : start + together]
+        for group in batched(pieces, together):
             sums = [
                 Sums(
                     piece.sums,

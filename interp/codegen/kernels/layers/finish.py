@@ -3,8 +3,6 @@
 The sums already include the bias, unless a finish has a section for it.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext

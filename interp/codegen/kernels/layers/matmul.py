@@ -1,7 +1,5 @@
 """The product of two computed matrices. Nothing is packed, and all three sizes are arguments."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from interp.codegen.emit import xp

@@ -5,8 +5,6 @@ belongs to a channel of its own. A mask picks it out where it lies, so its sums 
 by a power of two. The top field is signed, and the others are stored above an offset.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

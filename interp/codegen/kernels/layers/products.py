@@ -1,7 +1,5 @@
 """The ways to multiply and accumulate. Each works on 32-bit words that hold `group` operands."""
 
-from __future__ import annotations
-
 import enum
 
 from cker.casts import bfloat16_bits

@@ -4,8 +4,6 @@ A tile of pixels is transposed, so that pixels fill the lanes and each weight th
 one multiplication for each vector of them. The sums are transposed back for the epilogue.
 """
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ Tensors stay dense and in their own dtype, which makes reshapes free and lets `c
 them. The copy stays in the first cache, and leaves the inner loops without a test for borders.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,10 +1,9 @@
 """The register tile: the inner loop of every convolution and matrix product."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import batched
 from typing import Any, NamedTuple
 
 from interp.codegen.emit.pointer import Pointer
@@ -176,9 +175,7 @@ def _unfold(totals: Sequence[Value], fold: int) -> list[Value]:
     """Add up the lanes that share a channel. Each `fold` accumulators make one vector."""
     vectors, lanes = list(totals), totals[0].function.target.lanes
     if totals[0].lanes < lanes:  # the multiplication has added them up
-        groups = (vectors[start : start + fold] for start in range(0, len(vectors), fold))
-        return [concatenate(group).splat(lanes) for group in groups]
+        return [concatenate(group).splat(lanes) for group in batched(vectors, fold)]
     for _ in range(fold.bit_length() - 1):
-        pairs = (vectors[start : start + 2] for start in range(0, len(vectors), 2))
-        vectors = [combine_neighbours(pair[0], pair[-1]) for pair in pairs]
+        vectors = [combine_neighbours(pair[0], pair[-1]) for pair in batched(vectors, 2)]
     return vectors

@@ -1,7 +1,5 @@
 """Register tiles for instructions that sum a channel's whole fold, and not one word to a lane."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

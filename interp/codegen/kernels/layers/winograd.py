@@ -1,7 +1,5 @@
 """Convolution with fewer multiplications: transform patches, multiply matrices, transform back."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

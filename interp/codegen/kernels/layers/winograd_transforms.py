@@ -3,8 +3,6 @@
 Transformed values are ordered as their points: 0, then +p and -p for each pair, then infinity.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple

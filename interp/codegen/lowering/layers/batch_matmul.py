@@ -1,7 +1,5 @@
 """Lower batched products with constant matrices, each of which is a dense layer."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Lower sums of products with weights that are computed, and so cannot be packed."""
 
-from __future__ import annotations
-
 import functools
 import math
 import operator

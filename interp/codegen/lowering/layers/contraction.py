@@ -1,7 +1,5 @@
 """Lower the parts of a sum of products, whose weights are constant, to launches."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

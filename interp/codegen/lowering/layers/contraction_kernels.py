@@ -1,7 +1,5 @@
 """Choose the kernel for a part: its algorithm, its tile, its staging and its bands."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Lower convolutions, with one part for each group."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from cker.summation import HybridArithmetic

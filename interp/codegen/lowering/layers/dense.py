@@ -1,7 +1,5 @@
 """Lower products with a constant matrix."""
 
-from __future__ import annotations
-
 from cker.summation import HybridArithmetic
 from interp.codegen.launch import POINT, Launch
 from interp.codegen.lowering.layers.contraction import part_launches

@@ -1,7 +1,5 @@
 """Lower depthwise convolutions."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 import math

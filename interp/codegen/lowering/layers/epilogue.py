@@ -1,7 +1,5 @@
 """Fuse the steps that follow a sum of products into its epilogue, and pack the constants."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

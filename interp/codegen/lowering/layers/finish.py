@@ -1,7 +1,5 @@
 """Choose how sums become results, and work out the per-channel constants."""
 
-from __future__ import annotations
-
 import enum
 from typing import NamedTuple
 

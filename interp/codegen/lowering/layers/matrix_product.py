@@ -1,7 +1,5 @@
 """Multiply two terms as stacks of matrices."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Lower fully connected layers whose weights stay narrow in memory, or have a scale per block."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

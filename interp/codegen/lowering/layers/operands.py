@@ -1,7 +1,5 @@
 """Find the input of a sum of products: behind any padding, and quantised if it is a hybrid's."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

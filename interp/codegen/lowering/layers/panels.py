@@ -1,7 +1,5 @@
 """Pack weights into panels, in the order in which the tiles read them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from interp.codegen.kernels.layers.contraction import Contraction

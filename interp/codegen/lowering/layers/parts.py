@@ -1,7 +1,5 @@
 """Parts: the pieces of an operation that the contraction kernel computes, one to a launch."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Cheaper forms of `rescale` to 8 bits, each used only where it is proved to give the same bits."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Cheaper ways to round a sum times a float64 scale to a byte, which give the same bits."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from cker.fixed_point import quantize_multipliers, round_half_away

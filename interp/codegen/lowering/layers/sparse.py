@@ -1,7 +1,5 @@
 """Use the sparse product where enough of a float matrix is zero to pay for its transposes."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from interp.codegen.kernels.layers.products import Product

@@ -1,7 +1,5 @@
 """Choose register tiles by a model of a core that multiplies twice and loads twice a cycle."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -4,8 +4,6 @@ The outputs that lie on one grid of the stride, a *phase*, all use the same few 
 is a small convolution, and together they are one with `stride` squared times the channels.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

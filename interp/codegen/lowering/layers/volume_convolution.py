@@ -3,8 +3,6 @@
 Each output frame is an image's convolution, whose channels are the frames under its taps.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

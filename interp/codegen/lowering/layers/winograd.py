@@ -1,7 +1,5 @@
 """Where Winograd's method applies, and what it would cost there."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

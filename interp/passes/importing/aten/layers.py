@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from interp.passes.importing.blocks.windows import Window
 from interp.passes.importing.registry import converts
 from interp.passes.importing.value import Size, Value, op
 
-Integers: TypeAlias = Sequence[int]
+type Integers = Sequence[int]
 
 
 def _each_rank(*forms: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from interp.ir import DType, Operation
 from interp.passes.importing.blocks import indexing, movement
@@ -11,7 +11,7 @@ from interp.passes.importing.blocks.sizes import LARGEST, as_size, ceil_divide, 
 from interp.passes.importing.registry import converts
 from interp.passes.importing.value import Size, Value, as_value, op
 
-Sizes: TypeAlias = Sequence[Size]
+type Sizes = Sequence[Size]
 
 views = functools.partial(converts, widens="nothing", gives_view=True)
 

@@ -1,13 +1,11 @@
 """PyTorch's rules for the type in which an operator computes."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from interp.ir import DType, Operation
 from interp.passes.importing.value import Value, as_value
 
-Number: TypeAlias = Value | float
+type Number = Value | float
 
 
 def working_type(node: Operation) -> DType:

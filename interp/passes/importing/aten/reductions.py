@@ -1,7 +1,6 @@
 """Reductions, searches and softmaxes."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from interp.passes.importing.blocks.sizes import as_size, product, real
 from interp.passes.importing.registry import converts
 from interp.passes.importing.value import Size, Value, op
 
-Axes: TypeAlias = int | Sequence[int] | None
+type Axes = int | Sequence[int] | None
 
 _KINDS = {
     "aten::sum": "SUM",

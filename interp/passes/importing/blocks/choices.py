@@ -1,7 +1,5 @@
 """Choose elementwise between two operands, either of which may be a number."""
 
-from __future__ import annotations
-
 from typing import Any, overload
 
 from interp.passes.importing.value import Operand, Size, Value, alike, binary, op

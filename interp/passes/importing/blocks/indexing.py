@@ -1,9 +1,7 @@
 """Reading and writing at positions that come from data. A negative position counts from the end."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from interp.passes.importing.blocks.movement import along, cut, flatten, flip, i
 from interp.passes.importing.blocks.sizes import LARGEST, product
 from interp.passes.importing.value import Size, Value, as_value, binary, multi_op, op
 
-Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min"]
+type Reduction = Literal["none", "add", "mul", "max", "min"]
 
 _SEGMENTS = {"add": "SUM", "mul": "PROD", "max": "MAX", "min": "MIN"}
 _COMBINERS = {"add": "ADD", "mul": "MUL", "max": "MAXIMUM", "min": "MINIMUM"}

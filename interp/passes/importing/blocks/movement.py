@@ -1,10 +1,8 @@
 """Reshapes, slices, joins and pads, with sizes that may be dynamic."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import numpy.typing as npt
@@ -13,8 +11,8 @@ from interp.passes.importing.blocks.choices import clip, maximum, where
 from interp.passes.importing.blocks.sizes import LARGEST, is_known, known, product, vector
 from interp.passes.importing.value import Operand, Size, Value, as_value, op
 
-Margins: TypeAlias = Sequence[tuple[Size, Size]]
-PadMode: TypeAlias = Literal["constant", "reflect", "edge", "wrap"]
+type Margins = Sequence[tuple[Size, Size]]
+type PadMode = Literal["constant", "reflect", "edge", "wrap"]
 
 
 def reshape(x: Value, sizes: Sequence[Size]) -> Value:

@@ -1,7 +1,5 @@
 """The normalisations, over channels-first values."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from interp.limits import current_limits

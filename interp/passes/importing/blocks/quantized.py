@@ -3,8 +3,6 @@
 Everything is stored as int8, so that either type of activation meets per-channel weights.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

@@ -1,9 +1,7 @@
 """Recurrent layers. TFLite's own keep their state between runs, so these are built from steps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from interp.passes.importing.blocks.choices import where
 from interp.passes.importing.blocks.formulas import sigmoid, tanh
@@ -13,8 +11,8 @@ from interp.passes.importing.blocks.sizes import vector
 from interp.passes.importing.graphs import repeat
 from interp.passes.importing.value import Size, Value, as_value, op
 
-Activation: TypeAlias = Callable[[Value], Value]
-Cell: TypeAlias = Callable[..., list[Value]]
+type Activation = Callable[[Value], Value]
+type Cell = Callable[..., list[Value]]
 """From a step's projected input and the states to the new states, of which the first is output."""
 
 # A longer sequence is a WHILE, which is slower to run but does not grow the graph.

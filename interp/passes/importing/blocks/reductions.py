@@ -1,7 +1,5 @@
 """Reductions over any axes, and what is built from them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

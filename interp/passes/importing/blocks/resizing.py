@@ -1,10 +1,8 @@
 """Resizes along any axes, with TFLite's own operators where their pixel rule is the one wanted."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from interp.passes.importing.blocks.movement import along
 from interp.passes.importing.blocks.sizes import vector
 from interp.passes.importing.value import Size, Value, op
 
-Interpolation: TypeAlias = Literal["nearest", "linear", "cubic"]
+type Interpolation = Literal["nearest", "linear", "cubic"]
 
 
 class PixelRule(NamedTuple):

@@ -1,7 +1,5 @@
 """Read images at positions that come from data."""
 
-from __future__ import annotations
-
 import functools
 import itertools
 from collections.abc import Sequence

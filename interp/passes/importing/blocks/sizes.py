@@ -1,7 +1,5 @@
 """Sizes, which are numbers or values, and the small vectors that hold them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

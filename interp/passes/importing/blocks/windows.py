@@ -1,7 +1,5 @@
 """Convolutions and pools over one, two or three axes."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from interp.errors import ModelError, UnsupportedError
 from interp.passes.importing.blocks import matrices, windows
@@ -11,8 +11,8 @@ from interp.passes.importing.blocks.windows import Window
 from interp.passes.importing.registry import converts, converts_arithmetic
 from interp.passes.importing.value import Size, Value
 
-AutoPad: TypeAlias = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
-Integers: TypeAlias = Sequence[int]
+type AutoPad = Literal["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"]
+type Integers = Sequence[int]
 
 converts("onnx::MatMul")(matrices.matmul)
 

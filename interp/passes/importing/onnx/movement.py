@@ -24,7 +24,7 @@ from interp.passes.importing.blocks.sizes import (
 from interp.passes.importing.registry import converts, converts_arithmetic
 from interp.passes.importing.value import Size, Value, as_value, op
 
-Sizes = Value | Sequence[int]
+type Sizes = Value | Sequence[int]
 """An input in later opsets, and an attribute in earlier ones."""
 
 

@@ -1,7 +1,7 @@
 """Resize, and its forerunner Upsample."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from interp.passes.importing.blocks.sizes import as_size, entries, real
 from interp.passes.importing.registry import converts
 from interp.passes.importing.value import Size, Value
 
-Transformation: TypeAlias = Literal[
+type Transformation = Literal[
     "half_pixel",
     "half_pixel_symmetric",
     "pytorch_half_pixel",
@@ -23,7 +23,7 @@ Transformation: TypeAlias = Literal[
     "asymmetric",
     "tf_half_pixel_for_nn",
 ]
-Rounding: TypeAlias = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
+type Rounding = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
 
 _LINEAR_RULES = {
     "asymmetric": resizing.ASYMMETRIC,
