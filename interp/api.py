@@ -1,9 +1,7 @@
 """`load`, and the `Model` that it returns."""
 
-import contextlib
 import functools
 import os
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +11,7 @@ from interp.formats import foreign_dialect, read_model, write_tflite
 from interp.ir import Array, Module, Shape
 from interp.ir.cloning import clone_module
 from interp.limits import Limits, applying, current_limits, out_of_memory
+from interp.locks import Lock
 from interp.ops.checking import check_module
 from interp.ops.registry import is_stateful
 from interp.runtime import snapshot
@@ -20,7 +19,6 @@ from interp.runtime.backend import Backend, ReferenceBackend
 from interp.runtime.deadline import with_timeout
 from interp.runtime.engine import Engine
 from interp.runtime.executor import Executor
-from interp.runtime.forking import fork_safe_lock
 from interp.runtime.inputs import dequantized
 from interp.runtime.lane import Lane
 from interp.runtime.observing.summary import Summary, summarize
@@ -127,7 +125,7 @@ class Runner:
         engine: Engine,
         entry: EntryPoint,
         dequantize: bool,
-        shared: tuple[State, threading.Lock] | None,
+        shared: tuple[State, Lock] | None,
     ) -> None:
         self.module = engine.module
         self.graph = entry.graph
@@ -153,8 +151,7 @@ class Runner:
             if self._turn is None:
                 outputs = run_lane(inputs, named)
             else:
-                with self._turn:
-                    outputs = run_lane(inputs, named)
+                outputs = self._turn.holding(run_lane, inputs, named)
         except MemoryError as error:
             raise out_of_memory(error) from None
         finally:
@@ -191,11 +188,17 @@ class Runner:
         from interp.runtime.observing.tracing import Trace
 
         runner, layers = self._exposed
-        with self._turn or contextlib.nullcontext():
+
+        def traced() -> Trace:
             if self._turn:
                 state = snapshot.get_state(Executor(self._engine, self._state))
                 snapshot.set_state(Executor(runner._engine, runner._state), state)
             return Trace(runner.run(*inputs, **named), layers)
+
+        return self._in_turn(traced)
+
+    def _in_turn[*Given, Result](self, work: Callable[[*Given], Result], *given: *Given) -> Result:
+        return self._turn.holding(work, *given) if self._turn else work(*given)
 
     @functools.cached_property
     def _exposed(self) -> tuple[Runner, list[Layer]]:
@@ -203,7 +206,7 @@ class Runner:
 
         with applying(self._engine.limits):
             engine, entry, layers = expose(self._engine, self._entry)
-        shared = (State(), fork_safe_lock()) if self._turn else None
+        shared = (State(), Lock()) if self._turn else None
         return Runner(engine, entry, self._dequantize, shared), layers
 
 
@@ -213,7 +216,7 @@ class Model(Runner):
     def __init__(self, engine: Engine, dequantize: bool = False) -> None:
         module = engine.module
         stateful = any(is_stateful(op) for graph in module.graphs for op in graph.operations)
-        shared = (State(), fork_safe_lock()) if stateful else None
+        shared = (State(), Lock()) if stateful else None
         default = next((s for s in module.signatures if s.graph is module.main), None)
         super().__init__(engine, EntryPoint.of(module.main, default), dequantize, shared)
         self._runners = {
@@ -236,18 +239,15 @@ class Model(Runner):
     def reset(self) -> None:
         """Put the state back as it was before the first run."""
         if self._turn:
-            with self._turn:
-                self._state.reset()
+            self._turn.holding(self._state.reset)
 
     def get_state(self) -> dict[str, Array]:
         """A copy of the state, by name."""
-        with self._turn or contextlib.nullcontext():
-            return snapshot.get_state(Executor(self._engine, self._state))
+        return self._in_turn(snapshot.get_state, Executor(self._engine, self._state))
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Restore what `get_state` gave. Anything that is left out starts afresh."""
-        with self._turn or contextlib.nullcontext():
-            snapshot.set_state(Executor(self._engine, self._state), state)
+        self._in_turn(snapshot.set_state, Executor(self._engine, self._state), state)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickled model is its file, so it starts from fresh state and suits its new CPU."""

@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import threading
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Protocol
@@ -15,6 +14,7 @@ from interp.codegen.emit.assembly import Assembly
 from interp.codegen.host import host_features
 from interp.codegen.target import Target
 from interp.errors import ExecutionError
+from interp.locks import Lock
 
 
 class Definition(Protocol):
@@ -24,8 +24,8 @@ class Definition(Protocol):
 
 
 _library_numbers = itertools.count()
-_compiling = threading.Lock()
-_loading = threading.Lock()
+_compiling = Lock()
+_loading = Lock()
 
 # A linker keeps some kilobytes for every library that it has ever had.
 _LIBRARIES_PER_LINKER = 16
@@ -49,12 +49,15 @@ def compile_object(definitions: Iterable[Definition], target: Target) -> bytes:
     machine = _machine(target.cpu, target.features)
     parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
     parsed.verify()
-    with _compiling:
+    return _compiling.holding(_emit, machine, parsed)
+
+
+def _emit(machine: Any, module: Any) -> bytes:
+    try:
         _set_flags(_SKIPPED_PASSES, True)
-        try:
-            return bytes(machine.emit_object(parsed))
-        finally:
-            _set_flags(_SKIPPED_PASSES, False)
+        return bytes(machine.emit_object(module))
+    finally:
+        _set_flags(_SKIPPED_PASSES, False)
 
 
 def describe_compiler(target: Target) -> str:
@@ -76,14 +79,17 @@ def load_object(content: bytes, count: int) -> list[Code]:
     for name in names:
         builder.export_symbol(name)
     try:
-        with _loading:
-            number = next(_library_numbers)
-            library = builder.link(_linker(number // _LIBRARIES_PER_LINKER), f"interp{number}")
+        library = _loading.holding(_link, builder)
     except RuntimeError as error:
         raise ExecutionError(
             f'cannot load generated code ({error}); backend="reference" needs none'
         ) from None
     return [Code(library[name], library) for name in names]
+
+
+def _link(builder: Any) -> Any:
+    number = next(_library_numbers)
+    return builder.link(_linker(number // _LIBRARIES_PER_LINKER), f"interp{number}")
 
 
 @functools.cache

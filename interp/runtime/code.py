@@ -1,15 +1,14 @@
 """The machine code that this process has loaded, shared by every model that needs it."""
 
 import io
-import os
 import pickle
-import threading
 import weakref
 from collections.abc import Iterable, Sequence
 
 from interp.codegen.calling import Code
 from interp.codegen.jit import Definition, compile_object, describe_compiler, load_object
 from interp.codegen.target import Target
+from interp.locks import Lock
 from interp.runtime import cache
 from interp.runtime.progress import showing_progress
 
@@ -22,24 +21,22 @@ class CodeStore:
         """How many functions have been compiled, or read from the disk cache, so far."""
         self._loaded: weakref.WeakValueDictionary[tuple[Definition, Target], Code]
         self._loaded = weakref.WeakValueDictionary()
-        self._lock = threading.Lock()
+        self._lock = Lock()
         # A child that is born while another thread is within LLVM could never compile.
-        if hasattr(os, "register_at_fork"):
-            release = self._lock.release
-            os.register_at_fork(
-                before=self._lock.acquire, after_in_parent=release, after_in_child=release
-            )
+        self._lock.delay_forks()
 
     def get(self, definitions: Iterable[Definition], target: Target) -> dict[Definition, Code]:
         """Compile whichever are new, together."""
-        with self._lock:
-            found = {each: self._loaded.get((each, target)) for each in definitions}
-            missing = [definition for definition, code in found.items() if code is None]
-            if missing:
-                codes = load_object(object_for(missing, target), len(missing))
-                self.compiled += len(missing)
-                for definition, code in zip(missing, codes):
-                    found[definition] = self._loaded[definition, target] = code
+        return self._lock.holding(self._get, definitions, target)
+
+    def _get(self, definitions: Iterable[Definition], target: Target) -> dict[Definition, Code]:
+        found = {each: self._loaded.get((each, target)) for each in definitions}
+        missing = [definition for definition, code in found.items() if code is None]
+        if missing:
+            codes = load_object(object_for(missing, target), len(missing))
+            self.compiled += len(missing)
+            for definition, code in zip(missing, codes):
+                found[definition] = self._loaded[definition, target] = code
         return {definition: code for definition, code in found.items() if code}
 
 

@@ -55,12 +55,12 @@ class Job(NamedTuple):
             frame.mailboxes = None
             call()
 
+        def share() -> None:
+            WORKERS.wake(helpers, serve)
+            frame.mailboxes = WORKERS.address
+            call()
+
         def call_with_workers() -> None:
-            if WORKERS.in_use.locked():
-                return call_alone()
-            with WORKERS.in_use:
-                WORKERS.wake(helpers, serve)
-                frame.mailboxes = WORKERS.address
-                return call()
+            return call_alone() if WORKERS.in_use.locked() else WORKERS.in_use.holding(share)
 
         return Pace(call_with_workers, call_alone).run if helpers else call

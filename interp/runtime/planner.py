@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from interp.ir import Graph, Shape, Tensor
 from interp.limits import applying, check_memory, current_limits
+from interp.locks import Lock
 from interp.ops.planning import Step, check_work
 from interp.runtime.backend import Backend, Stretch
 from interp.runtime.collector import collector_paused
-from interp.runtime.forking import fork_safe_lock
 from interp.runtime.placement import Placement, copy_step, place_tensors, share_memory
 from interp.runtime.program import Blueprint, Program, Segment
 from interp.runtime.recent import RecentValues
@@ -26,7 +26,7 @@ class Planner:
         self.graph = graph
         self.backend = backend
         self._limits = current_limits()
-        self._lock = fork_safe_lock()
+        self._lock = Lock()
         self._programs: defaultdict[int, RecentValues[Program]] = defaultdict(
             lambda: RecentValues(_LARGE_PROGRAMS_KEPT * _LARGE_BYTES, _weight)
         )
@@ -45,18 +45,19 @@ class Planner:
 
         def link() -> Program:
             with applying(self._limits), collector_paused():
-                return self._blueprint(shapes, after).linked()
+                return self.blueprint(shapes, after).linked()
 
-        with self._lock:
-            return self._programs[after.end + 1 if after else 0].get((after, *shapes), link)
+        programs = self._programs[after.end + 1 if after else 0]
+        return self._lock.holding(programs.get, (after, *shapes), link)
 
     def blueprint(self, shapes: Sequence[Shape], after: Segment | None = None) -> Blueprint:
         """What `program` makes its result from."""
-        with self._lock, applying(self._limits), collector_paused():
-            return self._blueprint(shapes, after)
 
-    def _blueprint(self, shapes: Sequence[Shape], after: Segment | None) -> Blueprint:
-        return self._blueprints.get((after, *shapes), lambda: self._plan(shapes, after))
+        def plan() -> Blueprint:
+            with applying(self._limits), collector_paused():
+                return self._plan(shapes, after)
+
+        return self._lock.holding(self._blueprints.get, (after, *shapes), plan)
 
     def _plan(self, shapes: Sequence[Shape], after: Segment | None) -> Blueprint:
         operations = self.graph.operations

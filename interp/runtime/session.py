@@ -1,7 +1,6 @@
 """The embedded-style interface: the caller's buffers, and the caller's arena if it has one."""
 
-import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from interp.errors import ExecutionError, InputError
 from interp.ir import Array, Shape
 from interp.ir.tensor import describe_type
 from interp.limits import out_of_memory
+from interp.locks import Lock
 from interp.runtime import snapshot
 from interp.runtime.backend import Call
 from interp.runtime.deadline import with_timeout
@@ -22,8 +22,6 @@ from interp.runtime.state import State
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
-
-_BUSY = "this session is running; use one session for each thread"
 
 
 class Session:
@@ -51,7 +49,8 @@ class Session:
         """If a run is no more than one native call."""
         self._copies_before: list[tuple[Array, Array]] = []
         self._copies_after: list[tuple[Array, Array]] = []
-        self._busy = threading.Lock()
+        self._busy = Lock()
+        self._pending: Future[None] | None = None
         self._run_in_time = with_timeout(Session._run, engine.limits.timeout)
 
     @property
@@ -75,64 +74,53 @@ class Session:
 
     def prepare(self) -> None:
         """Plan, compile and allocate for the inputs' present shapes. `run` does it if need be."""
-        with self._turn():
-            self._prepare()
+        self._in_turn(self._prepare)
 
     def run(self) -> None:
         # A small model takes less time than Python does, so this path makes few calls.
-        if self._busy.locked():
-            raise ExecutionError(_BUSY)
-        with self._busy:
-            if call := self._whole_run:
-                call()
-            else:
-                self._run_in_time(self)
+        if self._whole_run and not (self._pending or self._busy.locked()):
+            self._busy.holding(self._whole_run)
+        else:
+            self._in_turn(self._run_in_time, self)
 
     def run_async(self) -> Future[None]:
         """Run on another thread. The session and its arrays are in use until the future is done."""
         from concurrent.futures import ThreadPoolExecutor
 
-        def run_and_leave() -> None:
-            try:
-                self._run_in_time(self)
-            finally:
-                self._busy.release()
+        def start() -> Future[None]:
+            pool = ThreadPoolExecutor(1, "interp-session")
+            self._pending = pool.submit(lambda: self._busy.holding(self._run_in_time, self))
+            pool.shutdown(wait=False)
+            return self._pending
 
-        pool = ThreadPoolExecutor(1, "interp-session")
-        self._turn().acquire()
-        future = pool.submit(run_and_leave)
-        # A run that is cancelled before it starts never gets to leave.
-        future.add_done_callback(lambda done: self._busy.release() if done.cancelled() else None)
-        pool.shutdown(wait=False)
-        return future
+        return self._in_turn(start)
 
     def reset(self) -> None:
         """Put the state back as it was before the first run."""
-        with self._turn():
-            self._executor.state.reset()
+        self._in_turn(self._executor.state.reset)
 
     def get_state(self) -> dict[str, Array]:
         """A copy of the state, by name."""
-        with self._turn():
-            return snapshot.get_state(self._executor)
+        return self._in_turn(snapshot.get_state, self._executor)
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """Restore what `get_state` gave. Anything that is left out starts afresh."""
-        with self._turn():
-            snapshot.set_state(self._executor, state)
+        self._in_turn(snapshot.set_state, self._executor, state)
 
-    def _turn(self) -> threading.Lock:
-        """For a `with`, which is the only way to hold a lock that Ctrl-C cannot leave held."""
-        if self._busy.locked():
-            raise ExecutionError(_BUSY)
-        return self._busy
+    def _in_turn[*Given, Result](self, work: Callable[[*Given], Result], *given: *Given) -> Result:
+        if self._pending and self._pending.done():
+            self._pending = None
+        if self._pending or self._busy.locked():
+            raise ExecutionError("this session is running; use one session for each thread")
+        return self._busy.holding(work, *given)
 
     def _give(self, given: list[Array | None], position: int, array: Array, side: str) -> None:
-        port = (self.inputs if side == "input" else self.outputs)[position]
-        _check_buffer(array, port, side)
-        with self._turn():
+        def give() -> None:
             self._is_bound, self._whole_run = False, None
             given[position] = array
+
+        _check_buffer(array, (self.inputs if side == "input" else self.outputs)[position], side)
+        self._in_turn(give)
 
     def _shapes(self) -> list[Shape]:
         given = zip(self._given_inputs, self.inputs)

@@ -12,6 +12,7 @@ import numpy as np
 
 from interp.codegen.calling import MAILBOX_WORDS, Code
 from interp.ir import Array
+from interp.locks import Lock
 from interp.runtime.arena import allocate
 
 MOST_THREADS = 256
@@ -60,7 +61,7 @@ class Workers:
             self._workers.append(worker)
 
     def _start_afresh(self) -> None:
-        self.in_use = threading.Lock()
+        self.in_use = Lock()
         """One run has the workers at a time. Any other does its parts by itself."""
         self._mailboxes = allocate(MOST_THREADS * MAILBOX_WORDS * 8).view(np.int64)
         self._mailboxes[...] = 0
@@ -70,9 +71,11 @@ class Workers:
     def _retire_if_idle(self) -> None:
         """Python warns of a fork in a process that has threads. The next run starts new ones."""
         if not self.in_use.locked():
-            with self.in_use:
-                while self._workers:
-                    self._workers.pop().retire()
+            self.in_use.holding(self._retire)
+
+    def _retire(self) -> None:
+        while self._workers:
+            self._workers.pop().retire()
 
 
 WORKERS = Workers()

@@ -20,6 +20,7 @@ import interp
 from interp.codegen import driver, jit, schedule
 from interp.codegen.target import choose_target
 from interp.formats import write_tflite
+from interp.locks import Lock
 from interp.runtime import code, planner, workers
 from tests.runtime.small_models import affine, running_total
 from tests.safety.isolation import try_each
@@ -165,6 +166,16 @@ def test_ctrl_c_at_any_point_of_a_first_run(chunk):
             interrupt_after(rng.uniform(1e-5, duration), answer, model)
             expected = answer(interp.load(dense_chain(2, width), "reference"))
             np.testing.assert_allclose(answer(model), expected, atol=1e-4)
+
+    survives(attempt)
+
+
+def test_ctrl_c_never_leaves_a_lock_held():
+    def attempt():
+        rng, lock = random.Random(0), Lock()
+        for _ in range(500):
+            interrupt_after(rng.uniform(1e-5, 1e-4), repeat, lock.holding, int)
+            assert not lock.locked()
 
     survives(attempt)
 

@@ -132,9 +132,9 @@ def _refused_options(options: Mapping[str, Any], parameters: Mapping[str, Any]) 
 
 @functools.cache
 def _parameters(function: Function) -> dict[str, Any]:
-    """Each parameter's annotation."""
-    parameters = inspect.signature(function, eval_str=True).parameters
-    return {name: each.annotation for name, each in parameters.items()}
+    """Each parameter's annotation, or what it stands for if that is an alias."""
+    hints = {name: each.annotation for name, each in inspect.signature(function).parameters.items()}
+    return {name: getattr(hint, "__value__", hint) for name, hint in hints.items()}
 
 
 def may_give_view(kind: str) -> bool:
