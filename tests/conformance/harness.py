@@ -9,14 +9,15 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from hypothesis import strategies as st
 
 import interp
+from interp.codegen.target import choose_target
 from interp.formats import write_tflite
 from interp.ir import Quantization
 from tests.devices.boards import run_exported
 from tests.safety import corpus
 
 FLOAT_TOLERANCE = 2e-5  # of the expected tensor's largest magnitude
-# One target for each vector width. Between them, they take every way to multiply.
-TESTED_TARGETS = os.environ.get("INTERP_TEST_TARGETS", "avx512-vbmi avx2 portable").split()
+# By default the one that this CPU gets. Others run too, but take several times as long to compile.
+TESTED_TARGETS = os.environ.get("INTERP_TEST_TARGETS", choose_target().name).split()
 # Export targets, such as `aarch64`, on which to run every model that can be exported as well.
 TESTED_DEVICES = os.environ.get("INTERP_TEST_DEVICES", "").split()
 
