@@ -29,8 +29,10 @@ _loading = Lock()
 
 # A linker keeps some kilobytes for every library that it has ever had.
 _LIBRARIES_PER_LINKER = 16
-# These take a quarter of the time to compile, and do nothing for loops that are already arranged.
-_SKIPPED_PASSES = ("disable-lsr", "disable-post-ra")
+# Options that differ from LLVM's defaults. The first two passes take a quarter of the time to
+# compile, and do nothing for loops that are already arranged. The third regroups sums into trees,
+# which need more registers than a tile leaves.
+_OPTIONS = {"disable-lsr": True, "disable-post-ra": True, "x86-machine-combiner": False}
 
 
 def function_name(number: int) -> str:
@@ -54,10 +56,10 @@ def compile_object(definitions: Iterable[Definition], target: Target) -> bytes:
 
 def _emit(machine: Any, module: Any) -> bytes:
     try:
-        _set_flags(_SKIPPED_PASSES, True)
+        _set_options(ours=True)
         return bytes(machine.emit_object(module))
     finally:
-        _set_flags(_SKIPPED_PASSES, False)
+        _set_options(ours=False)
 
 
 def describe_compiler(target: Target) -> str:
@@ -67,10 +69,10 @@ def describe_compiler(target: Target) -> str:
     return repr((llvmlite.__version__, binding.get_process_triple(), host, plain_target))
 
 
-def _set_flags(names: Iterable[str], value: bool) -> None:
+def _set_options(ours: bool) -> None:
     """LLVM's options belong to the process, which may have other users of it."""
-    for name in names:
-        binding.set_option("interp", f"-{name}={int(value)}")
+    for name, value in _OPTIONS.items():
+        binding.set_option("interp", f"-{name}={int(value == ours)}")
 
 
 def load_object(content: bytes, count: int) -> list[Code]:

@@ -48,6 +48,15 @@ def dot_quads(total: Value, unsigned: Value, signed: Value) -> Value:
     return total + _summed_products(unsigned.view(UINT8), signed.view(INT8), 4)
 
 
+def dot_capped_quads(total: Value, unsigned: Value, signed: Value) -> Value:
+    """As `dot_quads`, for x86 alone, where each two neighbouring products add up within int16."""
+    function, lanes = total.function, total.lanes
+    name = "avx512.pmaddubs.w.512" if lanes == 16 else "avx2.pmadd.ub.sw"
+    operands = [unsigned.view(UINT8), signed.view(INT8)]
+    pairs = function.call(f"llvm.x86.{name}", operands, INT16, 2 * lanes)
+    return dot_pairs(total, pairs, pairs.constant(1))
+
+
 def dot_signed_quads(total: Value, a: Value, b: Value) -> Value:
     """As `dot_quads`, for two signed operands."""
     features = total.function.target.features

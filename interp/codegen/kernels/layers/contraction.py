@@ -17,7 +17,14 @@ from interp.codegen.kernels.layers.epilogue import Epilogue, EpilogueWriter
 from interp.codegen.kernels.layers.finish import SAMPLE_WORDS, SAMPLE_ZERO
 from interp.codegen.kernels.layers.products import Product
 from interp.codegen.kernels.layers.staging import Pixels, Stager
-from interp.codegen.kernels.layers.tile import CACHE_LINE, Depth, Lookahead, Tile, unfolded_runs
+from interp.codegen.kernels.layers.tile import (
+    CACHE_LINE,
+    Depth,
+    Lookahead,
+    Surplus,
+    Tile,
+    unfolded_runs,
+)
 from interp.codegen.kernels.layers.wide_tiles import tile_kind
 
 # A staged run is read in whole vectors of words, which may reach this far past the last row.
@@ -39,6 +46,7 @@ class BandContext(NamedTuple):
     blocks: tuple[Value, Value]
     work: Pointer | None
     corrections: Pointer | None
+    surpluses: Pointer | None
 
 
 @contextlib.contextmanager
@@ -77,8 +85,9 @@ def depth_of(window: Window, pixels: Pixels) -> Depth:
 class Contraction(Kernel):
     """A task is a strip of the tile's rows in one image. A block is a panel of output channels.
 
-    Arguments: the source with its rows and image stride; the value that pads it; the panels;
-    the output's rows and image stride; any corrections; those of the epilogue.
+    Arguments: the source with its rows and image stride; the value that pads it; the panels, and
+    if their weights are capped, the surpluses; the output's rows and image stride; any corrections;
+    those of the epilogue.
     """
 
     product: Product
@@ -116,6 +125,10 @@ class Contraction(Kernel):
     def panel_words(self) -> int:
         steps = self.depth.steps(self.product, self.tile.fold)
         return self.panel_channels * (self.initial_words + steps * self.tile.fold)
+
+    @property
+    def surplus_words(self) -> int:
+        return (1 + self.tile.vectors) * self.lanes
 
     @property
     def initial_words(self) -> int:
@@ -165,6 +178,7 @@ class Contraction(Kernel):
         source = arguments.pointer(self.stager.dtype if self.stager else self.product.operand)
         source_rows, source_stride, zero = arguments.size(), arguments.size(), arguments.size()
         panels = arguments.pointer(self.product.word)
+        surpluses = arguments.pointer(INT32) if self.product is Product.CAPPED_QUADS else None
         rows, output_stride = arguments.size(), arguments.size()
         corrections = arguments.pointer(INT32) if self.is_corrected else None
         writer = EpilogueWriter(self.epilogue, arguments)
@@ -186,7 +200,7 @@ class Contraction(Kernel):
                 x = image + top * self.source.row_stride
             own = corrections and corrections + band.image * rows * self.output.columns
             context = BandContext(
-                writer, band.image * output_stride, arguments.blocks, scratch, own
+                writer, band.image * output_stride, arguments.blocks, scratch, own, surpluses
             )
             self.emit_band(band, x, panels, context)
 
@@ -199,7 +213,7 @@ class Contraction(Kernel):
         pixels = [row * row_step + column * column_step for row, column in cells]
         offsets = [row * output.row_stride + column * output.pixel_stride for row, column in cells]
 
-        kind = tile_kind(self.product, tile.fold, function.target)
+        kind, surpluses = tile_kind(self.product, tile.fold, function.target), context.surpluses
         across = -(-output.columns // tile.columns)
         tiles = pieces_in(band.end_row - band.first_row, tile.rows) * across
 
@@ -209,6 +223,7 @@ class Contraction(Kernel):
                 panels + function.index(number + 1).remainder(self.panels) * self.panel_words
             )
             vectors = -(-channels * tile.fold // self.lanes)
+            surplus = Surplus(surpluses, number, self.surplus_words) if surpluses else None
             may_join = channels == output.channels and not self.sample_rows
             with (
                 function.covering(band.end_row - band.first_row, tile.rows) as band_row,
@@ -219,7 +234,7 @@ class Contraction(Kernel):
                 done = pieces_in(band_row, tile.rows) * across
                 done += pieces_in(function.index(column), tile.columns)
                 ahead = self.lookahead(following, done, tiles)
-                product = kind(self.product, self.depth, vectors, tile.fold, ahead)
+                product = kind(self.product, self.depth, vectors, tile.fold, ahead, surplus)
                 totals = product.emit(corner, pixels, weights)
                 if context.corrections:
                     first = context.corrections + (row * output.columns + column)

@@ -4,7 +4,13 @@ import enum
 
 from cker.casts import bfloat16_bits
 from interp.codegen.emit import xp
-from interp.codegen.emit.dots import dot_bfloats, dot_pairs, dot_quads, dot_signed_quads
+from interp.codegen.emit.dots import (
+    dot_bfloats,
+    dot_capped_quads,
+    dot_pairs,
+    dot_quads,
+    dot_signed_quads,
+)
 from interp.codegen.emit.types import FLOAT32, INT8, INT16, INT32, UINT8, UINT16
 from interp.codegen.emit.value import Value, multiply_add
 from interp.codegen.target import Target
@@ -16,14 +22,20 @@ class Product(enum.Enum):
     BFLOATS = (UINT16, UINT16, FLOAT32)
     PAIRS = (INT16, INT16, INT32)
     QUADS = (UINT8, INT8, INT32)
+    CAPPED_QUADS = (UINT8, INT8, INT32, 2)
+    """For x86 without VNNI, and weights so small that a sum of two products fits int16."""
     SIGNED_QUADS = (INT8, INT8, INT32)
     SINGLES = (INT32, INT8, INT32)
     """For depthwise layers on a CPU whose loads widen bytes for nothing."""
 
-    def __init__(self, operand: DType, weight: DType, word: DType) -> None:
+    def __init__(
+        self, operand: DType, weight: DType, word: DType, multiplications: int = 1
+    ) -> None:
         self.operand = operand
         self.weight = weight
         self.word = word
+        self.multiplications = multiplications
+        """How many instructions of `accumulate` need a multiplier."""
         self.group: int = word.itemsize // operand.itemsize
         self.weight_word = word if weight.itemsize == operand.itemsize else weight
         """What holds the weights of one lane."""
@@ -41,6 +53,8 @@ class Product(enum.Enum):
             return total + x.astype(INT32) * weights.astype(INT32)
         if self is Product.PAIRS:
             return dot_pairs(total, x, weights)
+        if self is Product.CAPPED_QUADS:
+            return dot_capped_quads(total, x, weights)
         return (dot_quads if self is Product.QUADS else dot_signed_quads)(total, x, weights)
 
     def offset(self, stored: DType) -> int:

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import batched
 from typing import Any, NamedTuple
 
 from interp.codegen.emit.pointer import Pointer
 from interp.codegen.emit.primitives import broadcast, combine_neighbours
 from interp.codegen.emit.types import INT64
-from interp.codegen.emit.value import Value, concatenate
+from interp.codegen.emit.value import Index, Value, concatenate
 from interp.codegen.kernels.layers.epilogue import Piece
 from interp.codegen.kernels.layers.products import Product
 
@@ -61,6 +61,18 @@ class Lookahead(NamedTuple):
     """How many cache lines a step asks for."""
 
 
+class Surplus(NamedTuple):
+    """Steps to take again, with what capping has taken off their weights.
+
+    The `words` start with where each panel's entries do. An entry has a vector with the step's
+    index in each of the depth's loops and within its run, and then the weights.
+    """
+
+    words: Pointer
+    panel: Index
+    entry_words: int
+
+
 @dataclass(frozen=True)
 class TileProduct:
     """Multiplies pixels by a panel: vectors of initial sums, then of weights, in the order read."""
@@ -70,13 +82,19 @@ class TileProduct:
     vectors: int
     fold: int
     ahead: Lookahead | None = None
+    surplus: Surplus | None = None
 
     def emit(self, x: Pointer, pixels: Sequence[int], panel: Pointer) -> list[list[Value]]:
         """The accumulators of each pixel, which starts at that offset from `x`."""
         initial = self._initial(panel)
         weights = panel + self._initial_words(x.function.target.lanes)
-        state = [weights, self.ahead.start if self.ahead else weights, *initial * len(pixels)]
-        totals = self._nest(self.depth.loops, x, pixels, state)[2:]
+        state: list[Any] = [
+            weights,
+            self.ahead.start if self.ahead else weights,
+            *initial * len(pixels),
+        ]
+        state = self._nest(self.depth.loops, x, pixels, state)
+        totals = (self._again(self.surplus, x, pixels, state) if self.surplus else state)[2:]
         return [
             totals[start : start + self.vectors] for start in range(0, len(totals), self.vectors)
         ]
@@ -111,6 +129,20 @@ class TileProduct:
         for step in range(looped, steps):
             state = self._step(x + step * stride, pixels, state, self.fold)
         return self._step(x + steps * stride, pixels, state, rest) if rest else state
+
+    def _again(
+        self, surplus: Surplus, x: Pointer, pixels: Sequence[int], state: list[Any]
+    ) -> list[Any]:
+        function, bounds = x.function, surplus.words + surplus.panel
+        first, last = ((bounds + n).load().astype(function.index_dtype) for n in (0, 1))
+        strides = [*(stride for _, stride in self.depth.loops), self.fold * self.product.group]
+        with function.loop(first, last, surplus.entry_words, state[2:]) as loop:
+            entry = surplus.words + loop.index
+            for position, stride in enumerate(strides):
+                x += (entry + position).load().astype(function.index_dtype) * stride
+            own = [entry + function.target.lanes, None, *loop.carried]
+            loop.carried = replace(self, ahead=None)._step(x, pixels, own, self.fold)[2:]
+        return [*state[:2], *loop.carried]
 
     def _step(self, x: Pointer, pixels: Sequence[int], state: list[Any], words: int) -> list[Any]:
         panel, wanted, *totals = state

@@ -73,7 +73,7 @@ def _launch(
         part.source.rows,
         part.source.stride,
         source.zero + summing.product.offset(source.tensor.dtype),
-        site.packed((part.channels, layout), lambda: pack(kernel, part.weights, initial)),
+        *site.packed((part.channels, layout), lambda: pack(kernel, part.weights, initial)),
         rows,
         part.output.stride,
         *([At(corrections)] if corrections else []),

@@ -6,7 +6,7 @@ from cker.summation import HybridArithmetic
 from cker.window import Window
 from interp.codegen.launch import POINT, Launch
 from interp.codegen.lowering.layers.contraction import part_launches
-from interp.codegen.lowering.layers.finish import summing_of
+from interp.codegen.lowering.layers.finish import Quads, summing_of
 from interp.codegen.lowering.layers.operands import behind_padding, stored_zero
 from interp.codegen.lowering.layers.parts import Images, Part, least_rows
 from interp.codegen.lowering.registry import lowers
@@ -26,7 +26,10 @@ def convolution_launches(
     x, window, mirror = behind_padding(
         site, site.input(0), window, stored_zero(plan.arithmetic), True
     )
-    summing = summing_of(site, plan.arithmetic, x, weights)
+    # Winograd's method saves more than capping does, and takes int16 operands.
+    suits_winograd = window[:3] == ((3, 3), (1, 1), (1, 1))
+    quads = Quads.WITH_CORRECTION if suits_winograd else Quads.WITH_SURPLUS
+    summing = summing_of(site, plan.arithmetic, x, weights, quads)
     source, output = Images.dense(*x.shape), Images.dense(*site.output.shape)
     multiple = None
     grid = source.every(window.stride)

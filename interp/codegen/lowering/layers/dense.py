@@ -3,7 +3,7 @@
 from cker.summation import HybridArithmetic
 from interp.codegen.launch import POINT, Launch
 from interp.codegen.lowering.layers.contraction import part_launches
-from interp.codegen.lowering.layers.finish import summing_of
+from interp.codegen.lowering.layers.finish import Quads, summing_of
 from interp.codegen.lowering.layers.narrow import nibble_launches
 from interp.codegen.lowering.layers.parts import Images, Part, least_rows
 from interp.codegen.lowering.registry import lowers
@@ -20,7 +20,7 @@ def lower_fully_connected(site: Site, plan: FullyConnected) -> list[Launch]:
 
 def with_packed_weights(site: Site, plan: Contraction, weights: Array) -> list[Launch]:
     x = site.input(0)
-    summing = summing_of(site, plan.arithmetic, x, weights)
+    summing = summing_of(site, plan.arithmetic, x, weights, Quads.WITH_SURPLUS)
     rows, channels = x.size // plan.depth, len(weights)
     part = Part(
         Images.dense(1, rows, 1, plan.depth),

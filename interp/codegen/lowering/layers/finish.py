@@ -15,6 +15,7 @@ from interp.codegen.kernels.layers.finish import Finish
 from interp.codegen.kernels.layers.products import Product
 from interp.codegen.lowering.layers.requantize import Channels, Finishing
 from interp.codegen.lowering.layers.rounding import cheaper_nearest
+from interp.codegen.lowering.layers.surplus import capping_pays
 from interp.codegen.lowering.site import Site, constant_data
 from interp.codegen.target import Target
 from interp.ir import Array, DType, Tensor
@@ -28,6 +29,8 @@ class Quads(enum.Enum):
     NEVER = enum.auto()
     IF_EXACT = enum.auto()
     WITH_CORRECTION = enum.auto()
+    WITH_SURPLUS = enum.auto()
+    """As `WITH_CORRECTION`, and also on a target that offers it only for capped weights."""
 
 
 class Summing(NamedTuple):
@@ -82,14 +85,25 @@ def plan_summing(
         if target.rounds_to_bfloat16 and suits:
             return Summing(Product.BFLOATS, bfloat16_bits(weights), bias.astype(np.float32), finish)
         return Summing(Product.FLOATS, weights, bias.astype(np.float32), finish)
-    quads = quads if target.dots_bytes and dtypes[0] != np.int16 else Quads.NEVER
     if isinstance(arithmetic, HybridArithmetic):
-        return _hybrid(arithmetic, weights.view(np.int8), bias, _product(quads, target))
-    return _integer(arithmetic, weights, bias.astype(np.int64), dtypes, quads, target)
+        weights = weights.view(np.int8)
+        return _hybrid(arithmetic, weights, bias, _product(quads, weights, 0, dtypes[0], target))
+    product = _product(quads, weights, arithmetic.weight_zero_point, dtypes[0], target)
+    may_correct = quads in (Quads.WITH_CORRECTION, Quads.WITH_SURPLUS)
+    return _integer(
+        arithmetic, weights, bias.astype(np.int64), dtypes, product, may_correct, target
+    )
 
 
-def _product(quads: Quads, target: Target) -> Product:
-    return Product.PAIRS if quads is Quads.NEVER else Product.of_bytes(target)
+def _product(
+    quads: Quads, weights: Array, zero_point: int, source: DType, target: Target
+) -> Product:
+    if quads is Quads.NEVER or source == np.int16:
+        return Product.PAIRS
+    if target.dots_bytes:
+        return Product.of_bytes(target)
+    may_cap = quads is Quads.WITH_SURPLUS and "avx2" in target.features and weights.itemsize == 1
+    return Product.CAPPED_QUADS if may_cap and capping_pays(weights, zero_point) else Product.PAIRS
 
 
 def _hybrid(arithmetic: HybridArithmetic, weights: Array, bias: Array, product: Product) -> Summing:
@@ -104,25 +118,20 @@ def _integer(
     weights: Array,
     bias: Array,
     dtypes: tuple[DType, DType],
-    quads: Quads,
+    product: Product,
+    may_correct: bool,
     target: Target,
 ) -> Summing:
     (source, dtype), stored, correction = dtypes, weights, 0
     if weights.dtype != np.int8 or arithmetic.weight_zero_point:
         weights = np.subtract(weights, arithmetic.weight_zero_point, dtype=np.int16)
-    product = _product(quads, target)
     if (
-        product is not Product.PAIRS
+        product not in (Product.PAIRS, Product.CAPPED_QUADS)
         and weights is not stored
         and (weights != weights.astype(np.int8)).any()
     ):
         pays = weights.size >= _FEWEST_WEIGHTS_TO_CORRECT and len(weights) >= 16
-        if (
-            quads is Quads.WITH_CORRECTION
-            and pays
-            and stored.dtype == np.uint8
-            and arithmetic.weight_zero_point
-        ):
+        if may_correct and pays and stored.dtype == np.uint8 and arithmetic.weight_zero_point:
             correction = 128 - arithmetic.weight_zero_point
         else:
             product = Product.PAIRS

@@ -72,6 +72,10 @@ def _candidates(work: Workload, target: Target) -> Iterator[Tile]:
     for fold in _folds(work, target):
         # Scalar accumulators are best finished as just one vector.
         most_vectors = fold if target.dot_words == target.lanes == fold > 1 else _MOST_VECTORS
+        if work.product is Product.CAPPED_QUADS and work.rows * work.columns > 2:
+            most_vectors = min(
+                2 * fold, most_vectors
+            )  # a wider panel has more steps with a surplus
         for vectors in range(1, min(-(-work.channels * fold // target.lanes), most_vectors) + 1):
             room = target.registers - spare
             most = max((room - vectors) // vectors, min(room // (vectors + 1), vectors))
@@ -116,7 +120,7 @@ def _cycles(work: Workload, tile: Tile, target: Target) -> float:
 def _panel_cycles(work: Workload, tile: Tile, target: Target) -> float:
     steps, totals = work.depth.steps(work.product, tile.fold), tile.pixels * tile.vectors
     products = -(-tile.pixels // _pixels_at_once(work, tile.fold, target)) * tile.vectors
-    multiplying = products / MULTIPLIES_PER_CYCLE
+    multiplying = products * work.product.multiplications / MULTIPLIES_PER_CYCLE
     loads = (tile.pixels + tile.vectors) / LOADS_PER_CYCLE
     step_bytes = tile.vectors * target.vector_bytes
     streaming = step_bytes / _LEVEL2_BYTES_PER_CYCLE * (steps * step_bytes > target.level1_bytes)
