@@ -122,6 +122,8 @@ def _panel_cycles(work: Workload, tile: Tile, target: Target) -> float:
     products = -(-tile.pixels // _pixels_at_once(work, tile.fold, target)) * tile.vectors
     multiplying = products * work.product.multiplications / MULTIPLIES_PER_CYCLE
     loads = (tile.pixels + tile.vectors) / LOADS_PER_CYCLE
+    if target.vector_bytes == 32 and work.product is Product.FLOATS:
+        loads = max(loads, tile.pixels)  # AVX2 broadcasts one operand a cycle
     step_bytes = tile.vectors * target.vector_bytes
     streaming = step_bytes / _LEVEL2_BYTES_PER_CYCLE * (steps * step_bytes > target.level1_bytes)
     # Loads never hide completely behind multiplications.
