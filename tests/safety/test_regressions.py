@@ -102,6 +102,13 @@ def test_an_onnx_group_count_must_divide_the_channels():
         interp.load(onnx_model(text, w=np.ones((4, 1, 1, 1), np.float32)))
 
 
+def test_the_channels_of_onnx_groups_may_be_dynamic():
+    text = "g (float[1, n, 2, 2] x) => (float[] y) { y = ConvTranspose <group = 2> (x, w) }"
+    model = interp.load(onnx_model(text, w=np.ones((4, 1, 1, 1), np.float32)), "reference")
+    [y] = model.run(np.ones((1, 4, 2, 2), np.float32)).values()
+    np.testing.assert_array_equal(y, np.full((1, 2, 2, 2), 2))
+
+
 def test_an_onnx_function_may_not_call_itself():
     text = """g (float[2] x) => (float[2] y) { y = own.f (x) }
         <domain: "own", opset_import: ["own": 1]> f (x) => (y) { y = own.f (x) }"""

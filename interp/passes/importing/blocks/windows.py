@@ -126,7 +126,7 @@ def convolve_transposed(
             signature=known(shape),
             **options,
         )
-        for part, w in zip(_grouped(x.move_axis(1, -1), -1, groups), _grouped(weights, 0, groups))
+        for w, part in zip(_grouped(weights, 0, groups), _grouped(x.move_axis(1, -1), -1, groups))
     ]
     y = concatenate(parts, -1)
     if not is_same:
@@ -207,7 +207,8 @@ def _strides(window: Window) -> dict[str, Any]:
 
 
 def _grouped(x: Value, axis: int, groups: int) -> list[Value]:
-    if groups != 1 and x.extent(axis) % groups:
-        raise ModelError(f"{x.extent(axis)} channels do not make {groups} equal groups")
+    size = x.signature[axis]
+    if size >= 0 and size % groups:
+        raise ModelError(f"{size} channels do not make {groups} equal groups")
     current_limits().check("operations", groups, "its groups")
     return split(x, axis, [x.sizes[axis] // groups] * groups) if groups > 1 else [x]
