@@ -18,6 +18,7 @@ from interp.ir import DType
 
 # A dynamic number of rows gets tiles for the least that it can be, and others for many.
 _MANY_ROWS = 48
+_PIXELS_FOR_COLD_WEIGHTS = 64  # in a band, for each of which they come from memory again
 _LEAST_PREFETCHED_BYTES = 64 << 10
 _MICROCONTROLLER_STAGING_BYTES = 256
 
@@ -117,7 +118,8 @@ def _stager(part: Part, dtype: DType, product: Product) -> Stager | None:
 
 def _band_strips(kernel: Contraction, target: Target) -> int:
     """A band stays in the first cache if the weights can too. If not, it spreads their cost."""
-    fits = kernel.panels * kernel.panel_words * 4 <= target.level1_bytes
+    weight_bytes = kernel.panels * kernel.panel_words * 4
+    fits = weight_bytes <= target.level1_bytes
     budget = target.level1_bytes // 2 if fits else target.level2_bytes // 4
     # Neighbouring bands both stage the rows that their windows share.
     shared_rows = 2 * (kernel.window.extent[0] - 1)
@@ -125,4 +127,6 @@ def _band_strips(kernel: Contraction, target: Target) -> int:
         budget, shared_rows = _MICROCONTROLLER_STAGING_BYTES, 0
     row_bytes = kernel.operands.row_stride * kernel.product.operand.itemsize
     rows = (budget // row_bytes - kernel.window.extent[0]) // kernel.window.stride[0] + 1
+    if weight_bytes > target.level2_bytes and not target.is_microcontroller:
+        rows = max(rows, -(-_PIXELS_FOR_COLD_WEIGHTS // kernel.output.columns))
     return max(1, max(rows, shared_rows) // kernel.tile.rows)
