@@ -1,7 +1,7 @@
 """The threads that help with a run. All the models of a process share them.
 
 A worker is a Python thread that polls its mailbox inside generated code, with the GIL released.
-When no part comes for a while it returns, and sleeps on a lock until a run wakes it.
+When no run is under way for a while it returns, and sleeps on a lock until a run wakes it.
 """
 
 import ctypes
@@ -22,10 +22,10 @@ _SERVE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64)
 
 
 class _Worker(threading.Thread):
-    def __init__(self, serve: Code, mailbox: Array) -> None:
-        """Holding both keeps them alive for a worker that still polls at exit."""
+    def __init__(self, serve: Code, mailbox: Array, in_use: Lock) -> None:
+        """Holding the code and the mailbox keeps them alive for a worker that still polls at exit."""
         super().__init__(name="interp-worker", daemon=True)
-        self._serve, self._mailbox = serve, mailbox
+        self._serve, self._mailbox, self._in_use = serve, mailbox, in_use
         self._alarm = threading.Lock()
         self._is_retired = False
 
@@ -33,6 +33,9 @@ class _Worker(threading.Thread):
         poll, address = _SERVE(self._serve.address), self._mailbox.ctypes.data
         while self._alarm.acquire() and not self._is_retired:
             poll(address, _PATIENCE)
+            # Nothing could wake it within a run, which would then end on one thread.
+            while self._in_use.locked() and not self._is_retired:
+                poll(address, _PATIENCE)
 
     def wake(self) -> None:
         if self._alarm.locked():
@@ -56,7 +59,8 @@ class Workers:
         for worker in self._workers[:count]:
             worker.wake()
         while len(self._workers) < count:
-            worker = _Worker(serve, self._mailboxes[(len(self._workers) + 1) * MAILBOX_WORDS :])
+            mailbox = self._mailboxes[(len(self._workers) + 1) * MAILBOX_WORDS :]
+            worker = _Worker(serve, mailbox, self.in_use)
             worker.start()
             self._workers.append(worker)
 
