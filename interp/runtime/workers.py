@@ -23,7 +23,7 @@ _SERVE = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int64)
 
 class _Worker(threading.Thread):
     def __init__(self, serve: Code, mailbox: Array, in_use: Lock) -> None:
-        """Holding the code and the mailbox keeps them alive for a worker that still polls at exit."""
+        """It holds the code and the mailbox, since it may still poll at exit."""
         super().__init__(name="interp-worker", daemon=True)
         self._serve, self._mailbox, self._in_use = serve, mailbox, in_use
         self._alarm = threading.Lock()
