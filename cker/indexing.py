@@ -45,13 +45,17 @@ def padded(x: Operand, length: int, xp: Namespace) -> Operand:
     return xp.concatenate([x, zeros], axis=-1)
 
 
+def take(data: Array, indices: Array, axis: int, out: Array) -> None:
+    # The indices are checked, and "raise" would write through a buffer.
+    data.take(expect_within(indices, data.shape[axis]), axis, out, "clip")
+
+
 def gather(data: Array, indices: Array, extents: Shape, out: Array) -> None:
     """out[b, o, k, i] = data[b, o, position(indices[b, k]), i]."""
-    batch, count, depth = indices.shape
-    positions = flat_positions(indices.reshape(batch * count, depth), extents)
+    batch, _, count, _ = out.shape
+    positions = flat_positions(indices.reshape(batch * count, len(extents)), extents)
     if batch == 1:
-        # The positions are checked, and "raise" would write through a buffer.
-        data.take(positions, axis=2, out=out, mode="clip")
+        take(data, positions, 2, out)
     else:
         out[...] = np.take_along_axis(data, positions.reshape(batch, 1, count, 1), axis=2)
 

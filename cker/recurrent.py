@@ -4,6 +4,7 @@ A step reads no state after it has assigned it, since generated code assigns onl
 """
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -37,7 +38,7 @@ class Dense:
     arithmetic: Arithmetic
 
     def __call__(self, x: Array) -> Array:
-        rows = x.reshape(-1 if x.size else np.prod(x.shape[:-1]), x.shape[-1])
+        rows = x.reshape(-1 if x.size else math.prod(x.shape[:-1]), x.shape[-1])
         y = self.arithmetic.apply(rows, (1,), lambda values: values @ self._widened, self.bias)
         return y.reshape(*x.shape[:-1], len(self.weights))
 

@@ -1,6 +1,5 @@
 """Features for small text models: skip-grams and locality-sensitive hashes."""
 
-from collections.abc import Iterator
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -9,24 +8,22 @@ from cker import primitives
 from cker.farmhash import fingerprint
 from cker.types import Array, Namespace, Operand
 
+_SPACED = b" ".join
 
-def skip_grams(sentence: bytes, *, size: int, max_skip: int, shorter_too: bool) -> Array:
+
+def skip_grams(words: list[bytes], size: int, max_skip: int, shorter_too: bool) -> Array:
     """Every run of `size` words that skips at most `max_skip` words between neighbours."""
-    words = sentence.split()
-
-    def extended(grams: list[bytes], length: int, last: int) -> Iterator[list[bytes]]:
-        """For each pattern of skips, the gram that starts at each word. Longer ones come first."""
-        for offset in (
-            range(last + 1, min(last + 2 + max_skip, len(words))) if length < size else ()
-        ):
-            yield from extended(
-                list(map(b" ".join, zip(grams, words[offset:]))), length + 1, offset
-            )
+    # For each pattern of skips, the gram that starts at each word. They come out in reverse.
+    patterns, pending = [], [(words, 1, 0)] if len(words) >= size else []
+    while pending:
+        grams, length, last = pending.pop()
+        if length < size:
+            for offset in range(last + 1, min(last + 2 + max_skip, len(words))):
+                pending.append(([*map(_SPACED, zip(grams, words[offset:]))], length + 1, offset))
         if shorter_too or length == size:
-            yield grams
-
-    by_start = zip_longest(*extended(words, 1, 0)) if len(words) >= size else ()
-    return np.fromiter(filter(None, chain.from_iterable(by_start)), object)
+            patterns.append(grams)
+    grams = [*filter(None, chain.from_iterable(zip_longest(*patterns[::-1])))]
+    return np.fromiter(grams, object, len(grams))
 
 
 def project(

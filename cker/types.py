@@ -24,5 +24,5 @@ def expect(holds: Operand, message: str, xp: Namespace = np) -> None:
     """Raise unless it holds for every element. Under the tracer, generated code does so."""
     if xp is not np:
         xp.expect(holds, message)
-    elif not holds.all():
+    elif False in holds.tobytes():  # `all` takes ten times as long on a few
         raise DataError(message)

@@ -32,15 +32,17 @@ class Gather(Plan):
     count: int
     data_input: int = 0
     index_input: int = 1
+    axis: int | None = None
+    """Where it is numpy's `take` along an axis of the tensors as they are shaped."""
 
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
-        batch, outer, extents, inner = self.batch, self.outer, self.extents, self.inner
-        indexing.gather(
-            inputs[self.data_input].reshape(batch, outer, math.prod(extents), inner),
-            inputs[self.index_input].reshape(batch, self.count, len(extents)),
-            extents,
-            outputs[0].reshape(batch, outer, self.count, inner),
-        )
+        data, indices, [out] = inputs[self.data_input], inputs[self.index_input], outputs
+        if self.axis is not None:
+            indexing.take(data, indices, self.axis, out)
+        else:
+            data = data.reshape(self.batch, self.outer, math.prod(self.extents), self.inner)
+            out = out.reshape(self.batch, self.outer, self.count, self.inner)
+            indexing.gather(data, indices, self.extents, out)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,7 @@ def prepare_gather(node: Node) -> Plan:
         extents=(x.shape[axis],),
         inner=math.prod(inner),
         count=math.prod(picked),
+        axis=None if shared else axis,
     )
 
 

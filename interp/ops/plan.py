@@ -4,6 +4,7 @@ The kinds here serve many families. A family with a loop of its own defines its 
 """
 
 import functools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
@@ -56,8 +57,11 @@ class Computed(Plan):
 
     def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
         results = self.kernel(*inputs)
-        for output, result in zip(outputs, results if len(outputs) != 1 else [results]):
-            output[...] = result
+        if len(outputs) == 1:
+            outputs[0][...] = results
+        else:
+            for output, result in zip(outputs, results):
+                output[...] = result
 
 
 MOST_TRACED_TURNS = 64
@@ -191,6 +195,23 @@ class Copy(Plan):
                 values = move.source.of(inputs[move.input])
                 destination = move.destination.of(outputs[move.output])
                 destination[...] = move.formula(values) if move.formula else values
+
+
+@dataclass(frozen=True, eq=False)
+class WholeCopy(Copy):
+    """All of one input, in order."""
+
+    @classmethod
+    def of(cls, type: TensorType) -> WholeCopy:
+        whole = View.dense([math.prod(type.shape)])
+        return cls((type,), (Move(whole, whole),))
+
+    def invoke(self, inputs: Arrays, outputs: Arrays) -> None:
+        outputs[0][...] = inputs[0].reshape(outputs[0].shape)
+
+    @property
+    def lowered_as(self) -> type[Plan]:
+        return Copy
 
 
 class Context(Protocol):

@@ -1,7 +1,7 @@
 """Plan operations for inputs of known shape, folding whatever those shapes make constant."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -90,13 +90,20 @@ def typed_outputs(operation: Operation, plan: Plan) -> list[Tensor]:
     return twins
 
 
-def invoke(operation: Operation, plan: Plan, inputs: Arrays, outputs: Arrays) -> None:
-    """Run a plan on `cker`. Overflow and NaN are results like any other, so numpy stays quiet."""
-    try:
-        with np.errstate(all="ignore"):
+def invocation(
+    operation: Operation, plan: Plan, inputs: Arrays, outputs: Arrays
+) -> Callable[[], None]:
+    """What runs a plan on `cker`. Overflow and NaN are ordinary results, so numpy is quiet."""
+
+    def invoke() -> None:
+        try:
             plan.invoke(inputs, outputs)
-    except DataError as error:
-        raise ExecutionError(f"{operation.label}: {error}") from None
+        except DataError as error:
+            raise ExecutionError(f"{operation.label}: {error}") from None
+
+    # Quieting numpy takes longer than work on a few strings, which cannot overflow.
+    kinds = {tensor.dtype.kind for tensor in (*operation.operands, *operation.outputs)}
+    return invoke if "O" in kinds and "f" not in kinds else np.errstate(all="ignore")(invoke)
 
 
 def evaluate(operation: Operation, plan: Plan, inputs: Arrays) -> list[Array]:
@@ -105,7 +112,7 @@ def evaluate(operation: Operation, plan: Plan, inputs: Arrays) -> list[Array]:
     check_memory(size, f"{operation.label}: its outputs")
     check_work(operation, plan)
     outputs = [np.empty(shape, dtype) for shape, dtype in plan.outputs]
-    invoke(operation, plan, inputs, outputs)
+    invocation(operation, plan, inputs, outputs)()
     return outputs
 
 

@@ -6,8 +6,7 @@ import numpy as np
 
 from cker.broadcasting import broadcast_sizes
 from cker.strided import View
-from cker.types import Operand
-from interp.ir import Array, Shape, Tensor, TensorType
+from interp.ir import Array, DType, Shape, Tensor, TensorType
 from interp.limits import current_limits
 from interp.ops.elementwise import INDICES, broadcast_shape, matching_inputs
 from interp.ops.movement import one_integer, read_out, sizes
@@ -110,36 +109,37 @@ def prepare_range(node: Node) -> Plan | Deferred:
         node.expect_rank(tensor, 0)
     dtype = operands[0].dtype
     if all(tensor.is_constant for tensor in operands):
-        count = _range_length(node, *map(node.value, operands))
-        return Computed((TensorType((count,), dtype),), lambda a, _, step: _range(a, step, count))
+        first, step, count = _progression(node, *map(node.value, operands))
+        output = TensorType((count,), dtype)
+        return Computed((output,), lambda *_: _range(first, step, count, dtype))
     node.expect_dtype(node.output, dtype)
     limits = current_limits()
 
     def run(_: Context, inputs: Arrays) -> list[Array]:
-        count = _range_length(node, *inputs)
+        first, step, count = _progression(node, *inputs)
         limits.check("memory_bytes", count * 8, "the output of RANGE")
-        return [_range(inputs[0], inputs[2], count)]
+        return [_range(first, step, count, dtype)]
 
     return Deferred(run)
 
 
-def _range_length(node: Node, start: Array, limit: Array, delta: Array) -> int:
+def _progression(node: Node, start: Array, limit: Array, delta: Array) -> tuple[float, float, int]:
+    """The first term, the step and the count."""
     first, last, step = start.item(), limit.item(), delta.item()
     count = (last - first) / step if step else math.nan
     if 0 <= count < 2**31 and isinstance(step, int):
-        return int(-((first - last) // step))
+        return first, step, -((first - last) // step)
     if 0 <= count < 2**31 and abs(last - first) <= _LARGEST_FLOAT32:
-        return math.ceil(float((limit[()] - start[()]) / delta[()]))  # in float32, as LiteRT does
+        return first, step, math.ceil((limit[()] - start[()]) / step)  # in float32, as LiteRT does
     raise node.error(f"steps of {delta} do not lead from {start} to {limit}")
 
 
-def _range(start: Array, delta: Array, count: int) -> Operand:
-    first, step = start.item(), delta.item()
+def _range(first: float, step: float, count: int, dtype: DType) -> Array:
     if isinstance(step, int):
-        return np.arange(first, first + count * step, step, dtype=start.dtype)
+        return np.arange(int(first), int(first) + count * step, step, dtype=dtype)
     if count < 2:  # the step may be infinite
-        return np.full(count, start)
-    return np.arange(first, first + (count - 0.5) * step, step).astype(start.dtype)
+        return np.full(count, first, dtype)
+    return np.arange(first, first + (count - 0.5) * step, step).astype(dtype)
 
 
 def _reshaped(x: Tensor, shape: Shape) -> Plan:

@@ -1,17 +1,20 @@
 """Operators that turn text into features."""
 
+import math
 from functools import partial
 
 import numpy as np
 
 from cker import text
-from interp.ir import TensorType
+from interp.ir import Array, TensorType
 from interp.ir.tensor import STRING
+from interp.limits import current_limits
 from interp.ops.node import Node
-from interp.ops.plan import Deferred, Plan, Traced
+from interp.ops.plan import Arrays, Context, Deferred, Plan, Traced
 from interp.ops.registry import operator
 
-_LONGEST_GRAM = 64  # the kernel recurses once for each word
+_LONGEST_GRAM = 64  # words
+_BYTES_PER_GRAM = 64
 
 
 @operator(
@@ -29,8 +32,18 @@ def prepare_skip_gram(node: Node) -> Deferred:
     if node.input("input").size == 0:
         raise node.mismatch(node.input("input"), "a sentence", "an empty tensor")
     shorter_too = node.options["include_all_ngrams"]
-    kernel = partial(text.skip_grams, size=size, max_skip=max_skip, shorter_too=shorter_too)
-    return Deferred(lambda _, inputs: [kernel(inputs[0].flat[0])])
+    limits, patterns = current_limits(), (max_skip + 1) ** (size - 1)
+
+    def run(_: Context, inputs: Arrays) -> list[Array]:
+        words = inputs[0].item(0).split()
+        if len(words) * patterns * _BYTES_PER_GRAM > limits.memory_bytes:
+            # A short sentence has fewer ways to pick words than there are patterns of skips.
+            picks = sum(math.comb(len(words), length + 1) for length in range(size))
+            grams = min(len(words) * patterns, picks)
+            limits.check("memory_bytes", grams * _BYTES_PER_GRAM, "the output of SKIP_GRAM")
+        return [text.skip_grams(words, size, max_skip, shorter_too)]
+
+    return Deferred(run)
 
 
 @operator(

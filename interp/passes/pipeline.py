@@ -9,12 +9,12 @@ from interp.passes import rules
 from interp.passes.manager import Report, run_passes
 from interp.passes.matching import Rule
 from interp.passes.stages import OPTIMIZING, PASSES
-from interp.passes.variables import promote_variables
 
 # Importing a file is what adds its rules to their passes.
 for _file in pkgutil.iter_modules(rules.__path__, f"{rules.__name__}."):
     importlib.import_module(_file.name)
 
+_HANDLE_MAKERS = ("VAR_HANDLE", "HASHTABLE")
 _registered = PASSES["registered"].rules
 
 
@@ -25,10 +25,12 @@ def optimize(module: Module, **settings: Any) -> Report:
 
 def optimize_to_run(module: Module) -> None:
     """As `optimize`, with the rewrites whose results only this runtime knows."""
-    if any(op.kind == "CALL_ONCE" for graph in module.graphs for op in graph.operations):
+    if any(op.kind in _HANDLE_MAKERS for graph in module.graphs for op in graph.operations):
+        from interp.passes.resources import settle_resources  # few models need its imports
+
         # Shapes and first values show only once composites are inlined and constants folded.
         run_passes(module, [PASSES["inline"], PASSES["constants"]])
-        promote_variables(module)
+        settle_resources(module)
     optimize(module)
 
 

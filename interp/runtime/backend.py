@@ -7,7 +7,7 @@ from interp.ir import Array, Operation, Tensor
 from interp.ops.planning import Bindings, Step, plan_stretch
 from interp.runtime.placement import Placement
 
-type Call = Callable[[], object]
+type Call = Callable[[], None]
 type Linked = Callable[[Array], Call]
 """Gives the call over the regions at some addresses, which it reads afresh each time."""
 

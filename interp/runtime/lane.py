@@ -2,7 +2,7 @@
 
 import functools
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from interp.runtime.deadline import check_deadline
 from interp.runtime.executor import Executor
 from interp.runtime.inputs import encoded, gather_inputs, split_batch
 from interp.runtime.instance import Instance
-from interp.runtime.ports import EntryPoint
+from interp.runtime.ports import EntryPoint, Port
 from interp.runtime.relay import Leg
 
 _STEADY_SIZES = 3  # so many batch sizes in turn are each worth a program of their own
@@ -35,10 +35,11 @@ class Lane:
         self._recent_batches: deque[int] = deque(maxlen=2 * _STEADY_SIZES)
         self._pieces: dict[int, Instance] = {}
         self._instance: Instance | Leg | None = None
-        self._takes_strings = any(port.dtype.hasobject for port in entry.inputs)
         self._is_direct = False
+        self._run: Callable[[], Sequence[Array] | None]
         self._input_count = -1
         self._inputs: list[tuple[int, Array, Any, tuple[int, ...]]] = []
+        self._strings: list[tuple[int, Array, Port]] = []
         self._outputs: list[tuple[str, Array]] = []
 
     def run(self, inputs: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Array]:
@@ -52,14 +53,14 @@ class Lane:
                 return self._convert_and_run(inputs, named)
             if self._is_direct:
                 own[...] = array
+        for position, own, port in self._strings:
+            if (array := encoded(inputs[position], port)) is not inputs[position]:
+                inputs = [*inputs[:position], array, *inputs[position + 1 :]]
+                own[...] = array
         if not self._is_direct:
-            if self._takes_strings:
-                pairs = zip(inputs, self._entry.inputs)
-                inputs = [encoded(x, port) if port.dtype.hasobject else x for x, port in pairs]
             return dict(zip(self._names, instance.compute(inputs)))
-        instance.run()
-        outputs = {}
-        for name, own in self._outputs:
+        outputs, results = {}, self._run()  # only a leg returns any
+        for name, own in self._outputs if results is None else zip(self._names, results):
             outputs[name] = own.copy()
         return outputs
 
@@ -123,9 +124,12 @@ class Lane:
     def _expect(self, instance: Instance | Leg) -> None:
         if instance is not self._instance:
             self._instance = None
-            self._is_direct = instance.is_small and not self._takes_strings
+            self._is_direct = isinstance(instance, Leg) or instance.is_small
+            self._run = instance.finish if isinstance(instance, Leg) else instance.run
             self._input_count = len(instance.inputs)
             self._inputs = [(i, own, own.dtype, own.shape) for i, own in enumerate(instance.inputs)]
+            ports = enumerate(self._entry.inputs)
+            self._strings = [(i, instance.inputs[i], p) for i, p in ports if p.dtype.hasobject]
             self._outputs = list(zip(self._names, instance.outputs))
             self._instance = instance
 

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cker.strided import View
 from interp.errors import ModelError
 from interp.ir import Operation, Tensor
 from interp.ir.tensor import describe_type
-from interp.ops.plan import Alias, Copy, Move
+from interp.ops.plan import Alias, WholeCopy
 from interp.ops.planning import Step
 from interp.runtime.arena import ALIGNMENT, Lifetime, plan_arena
 
@@ -36,8 +35,7 @@ def copy_step(source: Tensor, destination: Tensor, origin: Operation | None = No
     if (source.size, source.dtype) != (destination.size, destination.dtype):
         raise ModelError(f"{destination!r} cannot hold {describe_type(source.dtype, source.shape)}")
     operation = Operation("RESHAPE", [source], [destination])
-    whole = View.dense([source.size])
-    return Step(operation, Copy((destination.type,), (Move(whole, whole),)), origin or operation)
+    return Step(operation, WholeCopy.of(destination.type), origin or operation)
 
 
 def share_memory(

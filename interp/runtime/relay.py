@@ -25,7 +25,6 @@ _SHAPE = operator.attrgetter("shape")
 class Leg:
     """A program and the deferred operation that ends it. The first leg runs like an `Instance`."""
 
-    is_small = False
     outputs: Sequence[Array] = ()
 
     def __init__(

@@ -8,7 +8,8 @@ import numpy as np
 from interp.errors import ExecutionError
 from interp.ir import Array, Tensor
 from interp.ir.tensor import describe_type
-from interp.ops.resources import PrivateState, Table
+from interp.ops.hash_tables import TableKey
+from interp.ops.resources import PrivateState
 
 
 class State:
@@ -32,7 +33,7 @@ class State:
         for key in list(self.resources):
             if isinstance(key, Tensor) and key in self._private:
                 self.resources[key][...] = self._private[key].initial()
-            elif not (keep_tables and isinstance(key, Table)):
+            elif not (keep_tables and isinstance(key, TableKey)):
                 del self.resources[key]
         for tensor in self._variables:
             self.reset_variable(tensor)

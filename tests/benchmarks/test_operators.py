@@ -6,8 +6,8 @@ from benchmarks.operators.families import all_cases
 from benchmarks.operators.timing import measure
 from interp.ops.registry import operators
 
-# Loading folds the first away. Only the passes make the second, from variables.
-COMPUTE_NOTHING = {"DENSIFY", "COPY_VARIABLE"}
+# Loading folds the first away. Only the passes make the others, from variables and tables.
+IN_NO_CASE = {"DENSIFY", "COPY_VARIABLE", "FIND_IN_CONSTANTS"}
 
 
 def test_every_builtin_operator_has_a_case():
@@ -15,7 +15,7 @@ def test_every_builtin_operator_has_a_case():
     modules = (case.build(np.random.default_rng(0))[0] for case in small)
     timed = {op.kind for module in modules for graph in module.graphs for op in graph.operations}
     builtins = {kind for kind in operators() if not kind.startswith("CUSTOM:")}
-    assert builtins - timed == COMPUTE_NOTHING
+    assert builtins - timed == IN_NO_CASE
 
 
 def test_a_case_is_compared_and_timed():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import interp
 from tests.conformance.single import conforms, fed, gives, plain_operand, refused, zeros
 
 SENTENCE = fed([b"the quick  brown\tfox jumps over it"], object)
@@ -16,6 +17,16 @@ def test_skip_gram(size, max_skip, shorter_too):
         max_skip_size=max_skip,
         include_all_ngrams=shorter_too,
     )
+
+
+def test_more_grams_than_memory_holds_are_refused_at_once():
+    builder = interp.Builder()
+    options = {"ngram_size": 30, "max_skip_size": 30}
+    grams = builder.op("SKIP_GRAM", builder.input("text", (1,), object), dtype=object, **options)
+    model = interp.load(builder.module(grams))
+    with pytest.raises(interp.LimitError, match="the output of SKIP_GRAM"):
+        model.run(["word " * 60])
+    assert next(iter(model.run(["a few words"]).values())).size == 0
 
 
 def test_a_sentence_too_short_for_a_gram():

@@ -72,6 +72,21 @@ def test_not_with_a_dynamic_axis():
     assert_reads_remain(1, builder.module(before))
 
 
+def test_one_that_each_run_assigns_first_needs_no_initializer():
+    builder = Builder()
+    assign(builder, "v", builder.input("x", START.shape))
+    assign(builder, "v", builder.op("NEG", read(builder, "v")))
+    assert_reads_remain(0, builder.module(read(builder, "v")))
+
+
+def test_not_if_another_signature_may_read_it_before_it_is_assigned():
+    writer, reader = Builder("writer"), Builder("reader")
+    assign(writer, "v", writer.input("x", START.shape))
+    module = writer.module(read(writer, "v"))
+    module.graphs.append(reader.graph(read(reader, "v")))
+    assert_reads_remain(2, module)
+
+
 def test_not_if_the_first_value_does_not_suit_the_readers():
     builder = initialized_by(initializer(v=np.zeros(3, np.float32)))
     x = builder.input("x", START.shape)
