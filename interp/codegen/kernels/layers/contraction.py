@@ -20,6 +20,7 @@ from interp.codegen.kernels.layers.staging import Pixels, Stager
 from interp.codegen.kernels.layers.tile import (
     CACHE_LINE,
     Depth,
+    Halving,
     Lookahead,
     Surplus,
     Tile,
@@ -107,6 +108,7 @@ class Contraction(Kernel):
     """Whether the tile is one of `wide_tiles`."""
     prefetches: bool = False
     """Whether the tiles of each panel fetch the next, which would else come late from memory."""
+    halving: Halving | None = None
 
     @property
     def operands(self) -> Pixels:
@@ -122,9 +124,14 @@ class Contraction(Kernel):
         return self.tile.vectors * self.lanes // self.tile.fold
 
     @property
+    def step_bytes(self) -> int:
+        """Of the weights that a full tile reads in one step."""
+        return self.tile.vectors * self.lanes * (2 if self.halving else 4)
+
+    @property
     def panel_words(self) -> int:
         steps = self.depth.steps(self.product, self.tile.fold)
-        return self.panel_channels * (self.initial_words + steps * self.tile.fold)
+        return self.panel_channels * self.initial_words + steps * self.step_bytes // 4
 
     @property
     def surplus_words(self) -> int:
@@ -164,10 +171,9 @@ class Contraction(Kernel):
         """For one of so many tiles, which between them fetch the panel at `following`."""
         if not self.prefetches:
             return None
-        step_bytes = self.tile.vectors * self.lanes * 4
-        stride = pieces_in(tiles.constant(step_bytes), tiles)
+        stride = pieces_in(tiles.constant(self.step_bytes), tiles)
         share = stride * self.depth.steps(self.product, self.tile.fold)
-        lines = -(-step_bytes // (self.tiles_per_panel * CACHE_LINE))
+        lines = -(-self.step_bytes // (self.tiles_per_panel * CACHE_LINE))
         return Lookahead(following.view(UINT8) + number * share, stride, lines)
 
     def source_rows[Rows: (int, Value)](self, output_rows: Rows) -> Rows:
@@ -234,7 +240,9 @@ class Contraction(Kernel):
                 done = pieces_in(band_row, tile.rows) * across
                 done += pieces_in(function.index(column), tile.columns)
                 ahead = self.lookahead(following, done, tiles)
-                product = kind(self.product, self.depth, vectors, tile.fold, ahead, surplus)
+                product = kind(
+                    self.product, self.depth, vectors, tile.fold, ahead, surplus, self.halving
+                )
                 totals = product.emit(corner, pixels, weights)
                 if context.corrections:
                     first = context.corrections + (row * output.columns + column)

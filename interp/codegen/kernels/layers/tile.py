@@ -12,6 +12,7 @@ from interp.codegen.emit.types import INT64
 from interp.codegen.emit.value import Index, Value, concatenate
 from interp.codegen.kernels.layers.epilogue import Piece
 from interp.codegen.kernels.layers.products import Product
+from interp.ir import DType
 
 # Enough multiplications in a loop's body to hide the loop's own instructions.
 _PRODUCTS_PER_TURN = 24
@@ -73,6 +74,13 @@ class Surplus(NamedTuple):
     entry_words: int
 
 
+class Halving(NamedTuple):
+    """A panel holds its weights, less `offset`, in a type of half the width. Loads widen them."""
+
+    dtype: DType
+    offset: int = 0
+
+
 @dataclass(frozen=True)
 class TileProduct:
     """Multiplies pixels by a panel: vectors of initial sums, then of weights, in the order read."""
@@ -83,6 +91,7 @@ class TileProduct:
     fold: int
     ahead: Lookahead | None = None
     surplus: Surplus | None = None
+    halving: Halving | None = None
 
     def emit(self, x: Pointer, pixels: Sequence[int], panel: Pointer) -> list[list[Value]]:
         """The accumulators of each pixel, which starts at that offset from `x`."""
@@ -150,7 +159,7 @@ class TileProduct:
             for line in range(self.ahead.lines):
                 (wanted + line * CACHE_LINE).prefetch()
             wanted += self.ahead.stride
-        lanes = x.function.target.lanes
+        words_per_vector = x.function.target.lanes // (2 if self.halving else 1)
         # Each operand is loaded just before its first use, and the fewer kind stays in registers.
         order = [(pixel, vector) for pixel in range(len(pixels)) for vector in range(self.vectors)]
         if len(pixels) < self.vectors:
@@ -159,12 +168,20 @@ class TileProduct:
         weights: dict[int, Value] = {}
         for pixel, vector in order:
             if vector not in weights:
-                weights[vector] = (panel + vector * lanes).load(lanes)
+                weights[vector] = self._weights(panel + vector * words_per_vector)
             if pixel not in operands:
                 operands[pixel] = self._operand(x, pixels[pixel], words)
             at = pixel * self.vectors + vector
             totals[at] = self._accumulate(totals[at], operands[pixel], weights[vector])
-        return [panel + self.vectors * lanes, wanted, *totals]
+        return [panel + self.vectors * words_per_vector, wanted, *totals]
+
+    def _weights(self, at: Pointer) -> Value:
+        lanes, product = at.function.target.lanes, self.product
+        if not self.halving:
+            return at.load(lanes)
+        dtype, offset = self.halving
+        widened = at.view(dtype).load(lanes * product.group).astype(product.weight)
+        return (widened + offset if offset else widened).view(product.word)
 
     def _initial(self, panel: Pointer) -> list[Value]:
         lanes = panel.function.target.lanes

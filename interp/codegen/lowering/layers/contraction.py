@@ -67,7 +67,8 @@ def _launch(
         if sparse := sparse_launch(site, source.tensor, ending, rows, least, cycles_per_row):
             return sparse
     initial = summing.initial[part.channels.start : part.channels.stop]
-    layout = (kernel.product, kernel.panel_words, kernel.depth.runs, kernel.tile[2:])
+    words = (kernel.product, kernel.halving, kernel.panel_words)
+    layout = (words, kernel.depth.runs, kernel.tile[2:])
     arguments: tuple[Argument, ...] = (
         At(source.tensor, part.source.offset),
         part.source.rows,

@@ -9,6 +9,7 @@ from interp.codegen.kernels.layers.products import Product
 from interp.codegen.kernels.layers.staging import Stager
 from interp.codegen.kernels.layers.wide_tiles import is_wide
 from interp.codegen.lowering.layers.epilogue import Ending
+from interp.codegen.lowering.layers.halving import with_halved_weights
 from interp.codegen.lowering.layers.parts import Part
 from interp.codegen.lowering.layers.tiling import Workload, choose_tile, runner_up, streaming_cycles
 from interp.codegen.lowering.layers.winograd import winograd_options
@@ -39,6 +40,7 @@ def choose_kernel(site: Site, part: Part, dtype: DType, ending: Ending) -> Choic
         layouts = (part.source.pixels, part.output.pixels, part.channels)
         key = (least, layouts, ending.epilogue(len(part.channels)), site.tile_rank)
         options = [*site.packed(key, lambda: _for_any_rows(site, part, dtype, ending, least))]
+    options[0] = (with_halved_weights(site, part, options[0][0], least or rows), options[0][1])
     spares = tuple(kernel for kernel, _ in options) if len(options) > 1 else ()
     options += winograd_options(options[0][0], rows, site.target, site.tile_rank)
     usable = (

@@ -27,6 +27,8 @@ def pack(kernel: Contraction, weights: Array, initial: Array) -> list[At]:
             _fill(kernel, panel, capped.astype(kernel.product.weight), initial[channels])
         else:
             steps = _in_steps(kernel, weights[channels], kernel.product.weight)
+            if kernel.halving:
+                steps = (steps - kernel.halving.offset).astype(kernel.halving.dtype)
             _fill(kernel, panel, steps, initial[channels])
     return [pointer, surpluses.packed()] if surpluses else [pointer]
 
@@ -48,10 +50,12 @@ def _fill(kernel: Contraction, zeros: Array, weights: Array, initial: Array | in
     (count, steps, _), fold = weights.shape, kernel.tile.fold
     width = kernel.lanes // fold
     room = -(-count // width) * width
-    start, size = room * kernel.initial_words, room * (kernel.initial_words + steps * fold)
-    panel = zeros[start:size].reshape(steps, room, fold)
+    lane = np.dtype(f"u{kernel.product.group * weights.itemsize}")  # what holds a lane's weights
+    start = room * kernel.initial_words
+    size = start + room * steps * fold * lane.itemsize // zeros.itemsize
+    panel = zeros[start:size].view(lane).reshape(steps, room, fold)
     zeros[: count * kernel.initial_words : kernel.initial_words] = initial
-    panel[:, :count] = weights.view(kernel.product.word).transpose(1, 0, 2)
+    panel[:, :count] = weights.view(lane).transpose(1, 0, 2)
     return zeros[size:]
 
 

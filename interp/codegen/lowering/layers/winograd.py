@@ -68,7 +68,7 @@ def _option(
     chunk = even_share(band_strips * across, most)
     work = Workload(direct.product, Depth(inputs), chunk, 1, outputs, finish_cost=2)
     tile, (_, multiplying) = runner_up(work, target, tile_rank), choose_tile(work, target)
-    direct = replace(direct, tile=tile, band_strips=band_strips)
+    direct = replace(direct, tile=tile, band_strips=band_strips, halving=None)
     kernel = Winograd(**vars(direct), scheme=scheme, chunk=chunk)
 
     lanes = target.vector_bytes // direct.product.operand.itemsize
