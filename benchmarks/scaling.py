@@ -52,10 +52,20 @@ def parallel(operations: int) -> Module:
     return builder.module(*(layer(builder, x) for x in inputs))
 
 
+def deferred(operations: int) -> Module:
+    """A chain in which every third operation has a size that depends on data."""
+    builder = interp.Builder()
+    x = builder.input("x", (6,), np.int32)
+    for _ in range(operations // 3):
+        count = builder.op("REDUCE_MAX", builder.op("ADD", x, 1), [0])
+        x = builder.op("RANGE", np.int32(0), count, np.int32(1))
+    return builder.module(x)
+
+
 def report(make: Callable[..., Module], operations: int, *arguments: int) -> None:
     content, start = write_tflite(make(operations, *arguments)), time.process_time()
     model, loaded = interp.load(content, threads=1), time.process_time()
-    model.session().prepare()
+    model.run(*(np.ones(port.shape, port.dtype) for port in model.inputs))
     seconds = f"{loaded - start:.2f} | {time.process_time() - loaded:.2f}"
     print(f"| {make.__name__} | {operations:,} | {len(content) / 1e6:.1f} | {seconds} |")
 
@@ -63,9 +73,9 @@ def report(make: Callable[..., Module], operations: int, *arguments: int) -> Non
 def main() -> None:
     os.environ["INTERP_CACHE_MB"] = "0"
     interp.load(long(4, 3)).session().prepare()  # imports are not what is measured
-    print("| Graph | Operations | File (MB) | Load (CPU s) | Plan and compile (CPU s) |")
+    print("| Graph | Operations | File (MB) | Load (CPU s) | First run (CPU s) |")
     print("|---|--:|--:|--:|--:|")
-    for make in (long, joined, summed, parallel):
+    for make in (long, joined, summed, parallel, deferred):
         for operations in (1000, 10_000):
             report(make, operations)
     for width in (1024, 3240):

@@ -50,16 +50,8 @@ class ControlFlow:
     cycles_between_pauses: float = 10**7
     """Any other loop returns to Python this often, so that Ctrl-C and a timeout can stop it."""
 
-    def plan(self, operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
-        """As `plan_stretch`."""
-        steps, count = plan_stretch(operations, bindings)
-        while count < len(operations) and (step := self._step(operations[count], bindings)):
-            bindings.update(zip(step.source.outputs, step.operation.outputs))
-            following, more = plan_stretch(operations[count + 1 :], bindings)
-            steps, count = [*steps, step, *following], count + 1 + more
-        return steps, count
-
-    def _step(self, source: Operation, bindings: Bindings) -> Step | None:
+    def plan(self, source: Operation, bindings: Bindings) -> Step | None:
+        """As `plan_operation`."""
         plan = {"WHILE": self._loop, "IF": self._choice}.get(source.kind)
         if plan is None:
             return None
@@ -67,7 +59,9 @@ class ControlFlow:
         # A subgraph that would fail does so when it runs, which may be never.
         with contextlib.suppress(NotNative, Error):
             _expect_ordinary(operation.operands)
-            return Step(operation, plan(operation), source)
+            step = Step(operation, plan(operation), source)
+            bindings.update(zip(source.outputs, operation.outputs))
+            return step
         return None
 
     def _loop(self, operation: Operation) -> Launched:

@@ -1,7 +1,7 @@
 """Plan operations for inputs of known shape, folding whatever those shapes make constant."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -62,17 +62,25 @@ def plan_operation(source: Operation, bindings: Bindings) -> Step | None:
     return Step.of(operation, plan, source)
 
 
-def plan_stretch(operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
-    """Plan up to the first operation that needs data. Returns what must run, and the count read."""
+def plan_stretch(
+    operations: Iterable[Operation],
+    bindings: Bindings,
+    otherwise: Callable[[Operation, Bindings], Step | None] = lambda *_: None,
+) -> tuple[list[Step], int]:
+    """Plan up to the first operation that needs data. Returns what must run, and the count read.
+
+    `otherwise` may plan such an operation after all, in the way of `plan_operation`.
+    """
     steps: list[Step] = []
-    for count, operation in enumerate(operations):
-        step = plan_operation(operation, bindings)
+    count = 0
+    for operation in operations:
+        step = plan_operation(operation, bindings) or otherwise(operation, bindings)
         if step is None:
-            return steps, count
-        outputs = step.operation.outputs
+            break
+        outputs, count = step.operation.outputs, count + 1
         if not (outputs and all(tensor.is_constant for tensor in outputs)):
             steps.append(step)
-    return steps, len(operations)
+    return steps, count
 
 
 def typed_outputs(operation: Operation, plan: Plan) -> list[Tensor]:
@@ -90,20 +98,21 @@ def typed_outputs(operation: Operation, plan: Plan) -> list[Tensor]:
     return twins
 
 
-def invocation(
-    operation: Operation, plan: Plan, inputs: Arrays, outputs: Arrays
-) -> Callable[[], None]:
-    """What runs a plan on `cker`. Overflow and NaN are ordinary results, so numpy is quiet."""
-
-    def invoke() -> None:
-        try:
-            plan.invoke(inputs, outputs)
-        except DataError as error:
-            raise ExecutionError(f"{operation.label}: {error}") from None
-
-    # Quieting numpy takes longer than work on a few strings, which cannot overflow.
+def invoker(operation: Operation) -> Callable[[Operation, Plan, Arrays, Arrays], None]:
+    """Work on strings cannot overflow, and takes less time than it does to quieten numpy."""
     kinds = {tensor.dtype.kind for tensor in (*operation.operands, *operation.outputs)}
-    return invoke if "O" in kinds and "f" not in kinds else np.errstate(all="ignore")(invoke)
+    return _invoke if "O" in kinds and "f" not in kinds else invoke
+
+
+def _invoke(operation: Operation, plan: Plan, inputs: Arrays, outputs: Arrays) -> None:
+    try:
+        plan.invoke(inputs, outputs)
+    except DataError as error:
+        raise ExecutionError(f"{operation.label}: {error}") from None
+
+
+invoke = np.errstate(all="ignore")(_invoke)
+"""Run a plan on `cker`. Overflow and NaN are results like any other, so numpy stays quiet."""
 
 
 def evaluate(operation: Operation, plan: Plan, inputs: Arrays) -> list[Array]:
@@ -112,7 +121,7 @@ def evaluate(operation: Operation, plan: Plan, inputs: Arrays) -> list[Array]:
     check_memory(size, f"{operation.label}: its outputs")
     check_work(operation, plan)
     outputs = [np.empty(shape, dtype) for shape, dtype in plan.outputs]
-    invocation(operation, plan, inputs, outputs)()
+    invoke(operation, plan, inputs, outputs)
     return outputs
 
 

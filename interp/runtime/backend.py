@@ -1,6 +1,6 @@
 """What the runtime asks of a backend, and the reference backend, which gives every plan to cker."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from interp.ir import Array, Operation, Tensor
@@ -27,7 +27,7 @@ class Backend(Protocol):
     threads: int
     precision: str
 
-    def plan(self, operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
+    def plan(self, operations: Iterable[Operation], bindings: Bindings) -> tuple[list[Step], int]:
         """As `plan_stretch`, but past any control flow that it can run without Python."""
 
     def lower(

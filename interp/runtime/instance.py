@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from interp.ir import Array, Tensor
-from interp.ops.planning import Step, invocation
+from interp.ops.planning import Step, invoker
 from interp.runtime.arena import align, allocate
 from interp.runtime.backend import Call
 from interp.runtime.deadline import check_deadline
@@ -86,8 +86,9 @@ class Instance:
         return outputs
 
     def _bind_step(self, step: Step) -> Call:
-        inputs, outputs = self._views(step.operation.inputs), self._views(step.operation.outputs)
-        return invocation(step.operation, step.plan, inputs, outputs)
+        operation, plan, _ = step
+        inputs, outputs = self._views(operation.inputs), self._views(operation.outputs)
+        return functools.partial(invoker(operation), operation, plan, inputs, outputs)
 
     def _views(self, tensors: Sequence[Tensor | None]) -> list[Any]:
         """Arrays for the tensors, in a list that `bind` keeps current."""

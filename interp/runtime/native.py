@@ -4,7 +4,7 @@ import copy
 import functools
 import itertools
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -45,12 +45,15 @@ class NativeBackend:
         self.tile_ranks = TileRanks.stored(self.target)
         self._packings: Packings = {}
 
-    def plan(self, operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
-        if not any(any(operation.subgraphs()) for operation in operations):
-            return plan_stretch(operations, bindings)
+    def plan(self, operations: Iterable[Operation], bindings: Bindings) -> tuple[list[Step], int]:
+        return plan_stretch(operations, bindings, self._plan_control_flow)
+
+    def _plan_control_flow(self, operation: Operation, bindings: Bindings) -> Step | None:
+        if not any(operation.subgraphs()):
+            return None
         from interp.codegen.control_flow import ControlFlow  # few models need its imports
 
-        return ControlFlow(self.target, self._packings).plan(operations, bindings)
+        return ControlFlow(self.target, self._packings).plan(operation, bindings)
 
     def lower(
         self, steps: Sequence[Step], outputs: Collection[Tensor], views: Mapping[Tensor, Tensor]

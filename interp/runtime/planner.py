@@ -73,7 +73,8 @@ class Planner:
         arrivals = dict(bindings)
         # A variable that is given a value takes it before anything reads it.
         assignments = [copy_step(bindings.pop(t), t) for t in given if t.is_variable]
-        steps, count = self.backend.plan(operations[start:], bindings)
+        rest = (operations[at] for at in range(start, len(operations)))  # few may be read
+        steps, count = self.backend.plan(rest, bindings)
         steps, end = assignments + steps, start + count
         for step in steps:
             _check_size(step)

@@ -19,7 +19,7 @@ from interp.codegen.lowering.site import constant, constant_data
 from interp.codegen.target import Target
 from interp.ir import Array, DType, Tensor
 from interp.ops.plan import Elementwise, Formula, Lookup
-from interp.ops.planning import Step, invocation
+from interp.ops.planning import Step, invoke
 
 _MOST_OPERANDS = 64  # each has code of its own
 
@@ -88,5 +88,5 @@ def _tabulate(steps: Sequence[Step], source: Tensor) -> Array:
             for tensor in operation.operands
         ]
         result = values[operation.outputs[0]] = np.empty(TABLE_SIZE, operation.outputs[0].dtype)
-        invocation(operation, plan, arrays, [result])()
+        invoke(operation, plan, arrays, [result])
     return result

@@ -1,7 +1,7 @@
 """Run an entry point as `Model.run` does, and record when each operation runs."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -82,7 +82,7 @@ class _TimedBackend:
         self._log = log
         self._clock: Any = None
 
-    def plan(self, operations: Sequence[Operation], bindings: Bindings) -> tuple[list[Step], int]:
+    def plan(self, operations: Iterable[Operation], bindings: Bindings) -> tuple[list[Step], int]:
         backend: Backend = self._backend
         return backend.plan(operations, bindings)
 

@@ -13,7 +13,7 @@ from interp.codegen.schedule import Scheduler
 from interp.codegen.target import Target
 from interp.errors import UnsupportedError
 from interp.ir import Graph, Operation, Tensor
-from interp.ops.planning import Step
+from interp.ops.planning import Step, plan_stretch
 from interp.runtime.arena import aligned
 from interp.runtime.native import argument_words
 from interp.runtime.placement import ARENA, Place, Placement, place_tensors, share_memory
@@ -44,7 +44,7 @@ def lay_out(graph: Graph, target: Target) -> Layout:
         tensor.dynamic_axes = frozenset()
     inputs = [t if t.is_variable else replace(t, data=None) for t in graph.inputs]
     bindings = dict(zip(graph.inputs, inputs))
-    planned, count = ControlFlow(target, {}, _NEVER).plan(graph.operations, bindings)
+    planned, count = plan_stretch(graph.operations, bindings, ControlFlow(target, {}, _NEVER).plan)
     _refuse(graph.operations[count : count + 1])
     steps, outputs, views = share_memory(planned, [bindings.get(t, t) for t in graph.outputs])
     work = lower(steps, outputs, views, target, {})
