@@ -7,7 +7,7 @@ from types import CodeType
 from interp import Builder, Error, load
 from interp.codegen.lowering.registry import lowerings
 from interp.ir.tensor import dtype_name
-from interp.ops.plan import Alias, Deferred, Elementwise, Known, Plan
+from interp.ops.plan import Alias, Deferred, Elementwise, Known, Plan, WholeCopy
 from interp.ops.registry import Operator
 from schema.indexes import builtin_operators, is_in_ops
 
@@ -53,7 +53,7 @@ def _types(operator: Operator) -> str:
 
 def _nativeness(operator: Operator) -> str:
     plans = _plans_named_by(operator.make_plan)
-    native = plans & {*lowerings(), Alias, Known}
+    native = plans & {*lowerings(), Alias, Known, WholeCopy}
     if operator.kind in ("IF", "WHILE"):  # `codegen.control_flow` plans these, and not `prepare`
         return "partly"
     if not plans:

@@ -11,7 +11,7 @@ from interp.ir import Array, Operation, Shape, Tensor, TensorType
 from interp.ir.tensor import RESOURCE, dtype_name
 from interp.ops.handles import check_handle, failure, give_handle, resolve
 from interp.ops.node import Node
-from interp.ops.plan import Arrays, Context, Copy, Deferred, WholeCopy
+from interp.ops.plan import Arrays, Context, Deferred, WholeCopy
 from interp.ops.registry import operator
 
 
@@ -78,7 +78,7 @@ def prepare_read_variable(node: Node) -> Deferred:
 
 
 @operator("COPY_VARIABLE", inputs=("input",))
-def prepare_copy_variable(node: Node) -> Copy:
+def prepare_copy_variable(node: Node) -> WholeCopy:
     """In no file: it reads or assigns a resource variable that has become a variable tensor."""
     return WholeCopy.of(node.input("input").type)
 
