@@ -55,7 +55,7 @@ def gather(data: Array, indices: Array, extents: Shape, out: Array) -> None:
     batch, _, count, _ = out.shape
     positions = flat_positions(indices.reshape(batch * count, len(extents)), extents)
     if batch == 1:
-        take(data, positions, 2, out)
+        data.take(positions, 2, out, "clip")
     else:
         out[...] = np.take_along_axis(data, positions.reshape(batch, 1, count, 1), axis=2)
 

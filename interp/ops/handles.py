@@ -1,16 +1,27 @@
 """Handles: the tensors by which a graph reaches a resource that its session keeps."""
 
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from interp.errors import ExecutionError
-from interp.ir import Array, DType, Shape
+from interp.ir import Array, DType, Operation, Shape
 from interp.ir.tensor import RESOURCE
 from interp.ops.node import Node
 from interp.ops.plan import Arrays, Context, Deferred
 
 _HANDLES = "handles"  # the key of a dict that says what the bytes of each handle stand for
+
+
+class TableKey(NamedTuple):
+    """That under which a session keeps a table."""
+
+    number: int
+
+    @classmethod
+    def of(cls, hashtable: Operation) -> TableKey:
+        return cls(hashtable.options.get("table_id", 0))
 
 
 def give_handle(node: Node, key: Hashable, shape: Shape) -> Deferred:

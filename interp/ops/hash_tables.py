@@ -2,30 +2,19 @@
 
 import weakref
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from cker.hash_table import HashTable
-from interp.ir import Array, Operation, Tensor, TensorType
+from interp.ir import Array, Tensor, TensorType
 from interp.ir.tensor import RESOURCE, STRING
-from interp.ops.handles import check_handle, failure, give_handle, resolve
+from interp.ops.handles import TableKey, check_handle, failure, give_handle, resolve
 from interp.ops.node import Node
 from interp.ops.plan import Arrays, Computed, Context, Deferred
 from interp.ops.registry import operator
 
 # The plans for every shape share a table, for as long as one of them lives.
 _constant_tables = weakref.WeakValueDictionary[tuple[Tensor, Tensor], HashTable]()
-
-
-class TableKey(NamedTuple):
-    """That under which a session keeps a table."""
-
-    number: int
-
-    @classmethod
-    def of(cls, hashtable: Operation) -> TableKey:
-        return cls(hashtable.options.get("table_id", 0))
 
 
 @operator("HASHTABLE", inputs=(), stateful=True)

@@ -8,7 +8,7 @@ import numpy as np
 from interp.errors import ExecutionError
 from interp.ir import Array, Tensor
 from interp.ir.tensor import describe_type
-from interp.ops.hash_tables import TableKey
+from interp.ops.handles import TableKey
 from interp.ops.resources import PrivateState
 
 

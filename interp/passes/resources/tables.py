@@ -8,7 +8,7 @@ import numpy as np
 
 from interp.ir import Module, Operation, Tensor
 from interp.ops.checking import check_module
-from interp.ops.hash_tables import TableKey
+from interp.ops.handles import TableKey
 from interp.passes.resources.uses import replace_operations, resources
 
 _ACCESSES = ("HASHTABLE_IMPORT", "HASHTABLE_FIND", "HASHTABLE_SIZE")
